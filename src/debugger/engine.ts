@@ -1,0 +1,57 @@
+import type { Job } from "../platform/job.ts";
+import type { AbilityName } from "./abilities.ts";
+import type { Disposition } from "./model.ts";
+import type { Target, TargetListener } from "./target.ts";
+
+/** Paths in requests are absolute. */
+export interface LaunchRequest {
+  kind: "launch";
+  program: string;
+  args: string[];
+  cwd: string | undefined;
+  /** Added to the environment that the program inherits. */
+  env: Record<string, string>;
+  followChildren: boolean;
+}
+
+export interface AttachRequest {
+  kind: "attach";
+  pid: number | undefined;
+  noninvasive: boolean;
+}
+
+export interface DumpRequest {
+  kind: "dump";
+  path: string;
+  /** A symbol path as WinDbg users write it, searched before the operator's. */
+  symbols: string | undefined;
+  /** The executable that crashed, or its folder. */
+  program: string | undefined;
+}
+
+export type OpenRequest = LaunchRequest | AttachRequest | DumpRequest;
+
+export interface OpenContext {
+  listener: TargetListener;
+  job: Job;
+  /** What becomes of a live target if the server dies before it can close the session. */
+  abandon: Disposition;
+}
+
+export interface Engine {
+  /**
+   * Returns a stopped target: a launched one is held before its own code runs, with the reason `entry`.
+   * On failure or cancellation nothing is left behind.
+   */
+  open(request: OpenRequest, context: OpenContext): Promise<Target>;
+}
+
+/** What is known of an engine without loading it. */
+export interface EngineEntry {
+  name: string;
+  /** Every ability that some target of this engine has. */
+  abilities: readonly AbilityName[];
+  /** Whether it would take this request when the caller names no engine. The first entry that does is chosen. */
+  claims(request: OpenRequest): boolean | Promise<boolean>;
+  load(): Promise<Engine>;
+}

@@ -1,0 +1,153 @@
+// The data that every engine speaks in. Unless a field says otherwise, its text comes from the target and is untrusted.
+
+export interface SourcePosition {
+  /** As the target's symbols name it, which may be a path on another machine. */
+  file: string;
+  line: number;
+}
+
+export interface Thread {
+  /** The operating system's id where there is one; in a kernel, the processor's number. */
+  id: number;
+  name?: string;
+}
+
+/** A frame of a thread. Frame 0 is the innermost. */
+export interface Place {
+  thread: number;
+  frame: number;
+}
+
+export interface Frame {
+  /** Only a name that the symbols vouch for. */
+  function?: string;
+  /** The module's file name, such as `app.exe`. */
+  module?: string;
+  /** The instruction pointer, or the return address in a caller. */
+  address?: bigint;
+  /** `address` less the module's base. */
+  moduleOffset?: number;
+  source?: SourcePosition;
+  inlined?: boolean;
+  /** System or runtime code, not the user's own. */
+  system?: boolean;
+}
+
+export interface Stack {
+  frames: Frame[];
+  /** There are more frames than were asked for. */
+  truncated: boolean;
+}
+
+export interface Variable {
+  name: string;
+  /** One line: the value, a short preview of its children, or why it cannot be read. */
+  value: string;
+  type?: string;
+  /** Present when the value has children. It means something to the target alone, until that next runs. */
+  handle?: number;
+}
+
+export interface VariablePage {
+  variables: Variable[];
+  total: number;
+}
+
+export interface Module {
+  name: string;
+  path?: string;
+  base?: bigint;
+  size?: number;
+  version?: string;
+  /** `deferred`: nothing has needed them yet, so nobody has looked. */
+  symbols: "loaded" | "exports" | "none" | "deferred";
+  /** What was found, where it was sought and why a file was rejected, a line each. */
+  notes: string[];
+}
+
+export interface Register {
+  name: string;
+  value: bigint;
+  bits: number;
+}
+
+export interface Instruction {
+  address: bigint;
+  bytes: string;
+  text: string;
+  /** Such as `app!main+0x1c`. */
+  symbol?: string;
+  source?: SourcePosition;
+}
+
+/** Why a target went wrong, decoded. */
+export interface Crash {
+  /** What happened, in words: "Write to address 0x45, which is not mapped". */
+  summary: string;
+  /** Such as `0xc0000005`, `bugcheck 0xe2` or `SIGSEGV`. */
+  code: string;
+  /** Such as `ACCESS_VIOLATION`. */
+  name?: string;
+  /** The faulting instruction, as module+offset or a bare address. */
+  location?: string;
+  /** Decoded parameters and further evidence. */
+  details: { label: string; value: string }[];
+}
+
+export type StopReason =
+  | "entry"
+  | "attach"
+  | "breakpoint"
+  | "step"
+  | "pause"
+  | "exception"
+  | "bugcheck"
+  /** A dump that records no crash. */
+  | "dump";
+
+export interface Stop {
+  reason: StopReason;
+  thread: number;
+  /** The ids of the breakpoints that caused it. */
+  breakpoints?: number[];
+  crash?: Crash;
+}
+
+export type TargetState =
+  | { kind: "stopped"; stop: Stop }
+  | { kind: "running" }
+  | { kind: "waiting" }
+  | { kind: "exited"; code: number }
+  /** `cause` is in our own words. */
+  | { kind: "failed"; cause: string };
+
+export interface Output {
+  stream: "stdout" | "stderr" | "debug" | "log";
+  /** Any fragment: it need not end a line. */
+  text: string;
+}
+
+export type Location =
+  | { kind: "line"; file: string; line: number }
+  | { kind: "function"; name: string; module?: string }
+  | { kind: "address"; address: bigint };
+
+/** Where a target should stop. Conditions, hit counts and logpoints are the session's work, the same on every engine. */
+export type BreakpointSite =
+  | { kind: "code"; location: Location }
+  | { kind: "data"; expression: string; access: "write" | "readwrite"; size?: number; place: Place }
+  /** `match` is a code or a name; without it, every exception. */
+  | { kind: "exception"; match?: string }
+  /** `match` is a module's name, with `*` as a wildcard; without it, every module. */
+  | { kind: "load"; match?: string };
+
+export type Binding =
+  /** `where` says what it bound to, such as `total order.c:9`. */
+  { bound: true; where: string } | { bound: false; why: string };
+
+export const STEP_KINDS = ["over", "into", "out", "instruction", "back", "restart_frame"] as const;
+export type StepKind = (typeof STEP_KINDS)[number];
+
+export const DISPOSITIONS = ["resume", "suspend", "terminate"] as const;
+/** What becomes of a live target when its session ends. */
+export type Disposition = (typeof DISPOSITIONS)[number];

@@ -1,0 +1,65 @@
+import type { Job } from "../platform/job.ts";
+import type { Abilities } from "./abilities.ts";
+import type { Effect } from "./effects.ts";
+import type {
+  Binding,
+  Disposition,
+  Module,
+  Output,
+  Place,
+  Stack,
+  TargetState,
+  Thread,
+  Variable,
+  VariablePage,
+} from "./model.ts";
+
+export interface TargetInfo {
+  engine: string;
+  origin: "launched" | "attached" | "dump";
+  kernel: boolean;
+  simulated: boolean;
+  /** One line, such as "x64 minidump of app.exe, pid 1928, Windows 10.0.14393". Untrusted. */
+  description: string;
+  /** The folders of the program or dump, under which source may be read. */
+  folders: string[];
+}
+
+/**
+ * One thing being debugged. Reading needs the state `stopped`. Calls may overlap: a target orders them itself.
+ * Failures are `RingsideError`s.
+ */
+export interface Target extends Partial<Abilities> {
+  readonly info: TargetInfo;
+  readonly state: TargetState;
+  threads(): Promise<Thread[]>;
+  /** The thread that crashed gives its stack at the fault. */
+  stack(thread: number, limit: number, job: Job): Promise<Stack>;
+  /** Arguments, then locals. Empty where the frame has no symbols. */
+  locals(place: Place): Promise<Variable[]>;
+  children(handle: number, offset: number, count: number): Promise<VariablePage>;
+  /** The engine's guard: what evaluating this text could do. */
+  expressionEffects(expression: string): Effect[];
+  evaluate(expression: string, place: Place, job: Job): Promise<Variable>;
+  /** Whether a breakpoint's condition is true, by the rules of the target's language. */
+  holds(condition: string, place: Place): Promise<boolean>;
+  modules(): Promise<Module[]>;
+  /** What the reader of a triage should know or do next, in our own words. */
+  advice(): string[];
+  /** Never queues behind another call, and never fails. Returns what became of the target, in our own words. */
+  close(disposition: Disposition): Promise<string>;
+}
+
+/** How a target tells its session what happens. Given to the engine when the target is opened. */
+export interface TargetListener {
+  /** Called after `Target.state` has changed. */
+  stateChanged(state: TargetState): void;
+  output(output: Output): void;
+  /** A breakpoint bound or came loose after it was set. */
+  bindingChanged(id: number, binding: Binding): void;
+  /**
+   * A thread reached these breakpoints. Until the answer comes the target can be read as if stopped, though its state
+   * stays `running`. Returns those that should stop it; if none, it carries on with what it was doing, a step included.
+   */
+  reached(ids: number[], thread: number): Promise<number[]>;
+}
