@@ -1,0 +1,11 @@
+import { defineConfig } from "vitest/config";
+
+// Tests run the bundle in $RINGSIDE_BUNDLE or dist/: build it first with `npm run build`.
+export default defineConfig({
+  test: {
+    include: ["test/**/*.test.ts"],
+    maxWorkers: 2,
+    testTimeout: 120_000,
+    hookTimeout: 180_000,
+  },
+});
