@@ -1,0 +1,126 @@
+import { createInterface } from "node:readline";
+import { parseArgs } from "node:util";
+import type { Step } from "../engines/dbgeng/setup/clients.ts";
+import { ENGINE_PACKAGE, engineStep, LICENCE_URL } from "../engines/dbgeng/setup/engine.ts";
+import { installedEngine } from "../engines/dbgeng/setup/installed.ts";
+import { nodeStep } from "../engines/dbgeng/setup/node.ts";
+import { prefixStep } from "../engines/dbgeng/setup/prefix.ts";
+import { messageOf, RingsideError } from "../errors.ts";
+import { dataFolder } from "../platform/folders.ts";
+
+const USAGE = `Usage: ringside-mcp setup dbgeng [--yes] [--latest]
+
+Gets Microsoft's debugging engine and, except on Windows, Node for Windows and a Wine prefix.
+  --yes     Accept Microsoft's licence without being asked
+  --latest  Get the newest engine in place of the tested one`;
+const OPTIONS = {
+  yes: { type: "boolean", short: "y" },
+  latest: { type: "boolean" },
+  help: { type: "boolean", short: "h" },
+} as const;
+const STOP_SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
+const EXIT = { done: 0, failed: 1, usage: 2, interrupted: 130 };
+
+/** `ringside-mcp setup ARGS`. Returns the exit code. */
+export async function runSetup(args: string[]): Promise<number> {
+  const flags = parseFlags(args);
+  if (!flags) return EXIT.usage;
+  if (flags.help) {
+    console.log(USAGE);
+    return EXIT.done;
+  }
+
+  // Planned first, so that one run names every absent client and nothing is fetched in vain.
+  const problems: unknown[] = [];
+  const plan = (makeStep: () => Step | undefined) => {
+    try {
+      return makeStep();
+    } catch (error) {
+      problems.push(error);
+      return undefined;
+    }
+  };
+  const engine = plan(() => engineStep(flags.latest ?? false));
+  const others = process.platform === "win32" ? [] : [plan(nodeStep), plan(prefixStep)];
+  if (problems.length > 0) return fail(...problems);
+
+  try {
+    if (engine) await obtainConsent(flags.yes ?? false);
+    if (!(await runSteps([engine, ...others].filter((step) => step !== undefined)))) return EXIT.interrupted;
+  } catch (error) {
+    return fail(error);
+  }
+  console.log(`DbgEng ${installedEngine()?.version} is set up in ${dataFolder()}.`);
+  return EXIT.done;
+}
+
+function parseFlags(args: string[]) {
+  try {
+    const { values, positionals } = parseArgs({ args, options: OPTIONS, allowPositionals: true });
+    if (values.help || positionals.join(" ") === "dbgeng") return values;
+    console.error(`Name what to set up: dbgeng.\n\n${USAGE}`);
+  } catch (error) {
+    console.error(`${messageOf(error)}\n\n${USAGE}`);
+  }
+  return undefined;
+}
+
+async function obtainConsent(given: boolean): Promise<void> {
+  console.log(`${ENGINE_PACKAGE} is Microsoft's, under the Windows SDK licence: ${LICENCE_URL}`);
+  if (given) return console.log("Accepted with --yes.");
+  if (!process.stdin.isTTY)
+    throw new RingsideError("SETUP_FAILED", "There is no terminal in which to ask whether you accept the licence.", {
+      next: "Run this in a terminal, or add --yes to accept it.",
+    });
+  const terminal = createInterface({ input: process.stdin, output: process.stdout });
+  const answer = await new Promise<string>((resolve) => {
+    terminal.once("close", () => resolve(""));
+    terminal.question("Do you accept it? [y/N] ", resolve);
+  });
+  terminal.close();
+  if (!/^y(es)?$/i.test(answer.trim()))
+    throw new RingsideError("SETUP_FAILED", "The licence was not accepted, so nothing was fetched.", {
+      next: "To use an engine that you already have, start the server with --dbgeng-path.",
+    });
+}
+
+/** Returns false if a signal interrupted the steps. */
+async function runSteps(steps: Step[]): Promise<boolean> {
+  const stop = new AbortController();
+  const abort = () => stop.abort();
+  for (const signal of STOP_SIGNALS) process.once(signal, abort);
+  try {
+    for (const [index, step] of steps.entries()) {
+      stop.signal.throwIfAborted();
+      await showProgress(`[${index + 1}/${steps.length}] ${step.title} `, () => step.run(stop.signal));
+    }
+    return true;
+  } catch (error) {
+    if (!stop.signal.aborted) throw error;
+    console.error("Interrupted. Run the set-up again to go on; what was finished is kept.");
+    return false;
+  } finally {
+    for (const signal of STOP_SIGNALS) process.off(signal, abort);
+  }
+}
+
+async function showProgress(title: string, work: () => Promise<void>): Promise<void> {
+  const started = performance.now();
+  process.stdout.write(`${title}.`);
+  const ticker = setInterval(() => process.stdout.write("."), 1000);
+  try {
+    await work();
+    process.stdout.write(` done in ${((performance.now() - started) / 1000).toFixed(1)} s`);
+  } finally {
+    clearInterval(ticker);
+    process.stdout.write("\n");
+  }
+}
+
+function fail(...errors: unknown[]): number {
+  for (const error of errors) {
+    const known = error instanceof RingsideError ? error : new RingsideError("SETUP_FAILED", messageOf(error));
+    console.error([`${known.code}: ${known.message}`, known.detail, known.next].filter(Boolean).join("\n"));
+  }
+  return EXIT.failed;
+}

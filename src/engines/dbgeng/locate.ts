@@ -1,0 +1,100 @@
+import { existsSync } from "node:fs";
+import { cp, open, readdir } from "node:fs/promises";
+import { join, resolve } from "node:path";
+import { messageOf, RingsideError } from "../../errors.ts";
+import { cacheFolder } from "../../platform/folders.ts";
+import { registryString, registrySubkeys, system32 } from "../../platform/windows-registry.ts";
+import { compareVersions, enginesFolder, installedEngine } from "./setup/installed.ts";
+import { publish, withStaging } from "./setup/staging.ts";
+
+export interface EngineLocation {
+  /** The local path of the folder that holds the x64 dbgeng.dll. */
+  readonly folder: string;
+  readonly source: "flag" | "setup" | "WinDbg" | "SDK" | "System32";
+}
+
+const PACKAGES_KEY = String.raw`HKEY_CLASSES_ROOT\Local Settings\Software\Microsoft\Windows\CurrentVersion\AppModel\PackageRepository\Packages`;
+const KITS_KEY = String.raw`HKEY_LOCAL_MACHINE\SOFTWARE\Microsoft\Windows Kits\Installed Roots`;
+/** The last part identifies Microsoft as the publisher. */
+const WINDBG_PACKAGE = /^Microsoft\.WinDbg_[\d.]+_(?:x64|arm64)__8wekyb3d8bbwe$/;
+const MACHINE_X64 = 0x8664;
+
+/** Finds Microsoft's engine: the flag's, the set-up's, then on Windows that of WinDbg, the SDK or System32. */
+export async function locateEngine(flag: string | undefined): Promise<EngineLocation> {
+  if (flag !== undefined) return { folder: await checkFlag(resolve(flag)), source: "flag" };
+  const installed = installedEngine();
+  if (installed) return { folder: join(installed.root, "amd64"), source: "setup" };
+  // Wine's System32 has only stubs.
+  if (process.platform !== "win32") throw notFound([enginesFolder()]);
+
+  const [windbg, sdkFolders] = await Promise.all([windbgCopy(), sdkCandidates()]);
+  if (windbg) return { folder: windbg, source: "WinDbg" };
+  const sdk = sdkFolders.find(hasEngine);
+  if (sdk) return { folder: sdk, source: "SDK" };
+  if (hasEngine(system32())) return { folder: system32(), source: "System32" };
+  throw notFound([enginesFolder(), "the WinDbg package", ...sdkFolders, system32()]);
+}
+
+function notFound(places: string[]): RingsideError {
+  return new RingsideError("ENGINE_MISSING", `Microsoft's engine (dbgeng.dll) is not in ${places.join(", ")}.`, {
+    next: "Run `ringside-mcp setup dbgeng`, or name the engine's folder with --dbgeng-path.",
+  });
+}
+
+function hasEngine(folder: string): boolean {
+  return existsSync(join(folder, "dbgeng.dll"));
+}
+
+async function checkFlag(folder: string): Promise<string> {
+  const wrong = (why: string) =>
+    new RingsideError("ENGINE_MISSING", `--dbgeng-path names ${folder}, ${why}.`, {
+      next: "Name the folder that holds the x64 dbgeng.dll, or drop the flag and run `ringside-mcp setup dbgeng`.",
+    });
+  const names = await readdir(folder).catch(() => undefined);
+  if (!names) throw wrong("which is not a folder that can be read");
+  const dll = names.find((name) => name.toLowerCase() === "dbgeng.dll");
+  if (!dll) throw wrong("which holds no dbgeng.dll");
+  const machine = await machineOf(join(folder, dll)).catch(() => undefined);
+  if (machine !== MACHINE_X64) throw wrong("whose dbgeng.dll is not an x64 DLL");
+  return folder;
+}
+
+async function machineOf(image: string): Promise<number> {
+  const file = await open(image);
+  try {
+    const { buffer } = await file.read({ buffer: Buffer.alloc(4096) });
+    return buffer.readUInt16LE(buffer.readUInt32LE(0x3c) + 4);
+  } finally {
+    await file.close();
+  }
+}
+
+/** Windows lets any process read a package's DLLs but not load them, so each version is copied once. */
+async function windbgCopy(): Promise<string | undefined> {
+  const packages = (await registrySubkeys(PACKAGES_KEY)).filter((name) => WINDBG_PACKAGE.test(name));
+  for (const name of packages.sort((a, b) => compareVersions(b, a))) {
+    const copies = join(cacheFolder(), "windbg");
+    const copy = join(copies, name);
+    if (hasEngine(copy)) return copy;
+    const root = await registryString(`${PACKAGES_KEY}\\${name}`, "Path");
+    const original = join(root ?? join(process.env.ProgramFiles ?? "C:\\Program Files", "WindowsApps", name), "amd64");
+    if (!hasEngine(original)) continue;
+    await withStaging(copies, async (scratch) => {
+      await cp(original, join(scratch, "copy"), { recursive: true });
+      await publish(join(scratch, "copy"), copy, () => hasEngine(copy));
+    }).catch((error: unknown) => {
+      throw new RingsideError("ENGINE_MISSING", `WinDbg's engine could not be copied to ${copy}.`, {
+        next: "Free space there, run `ringside-mcp setup dbgeng`, or name another engine with --dbgeng-path.",
+        detail: messageOf(error),
+      });
+    });
+    return copy;
+  }
+  return undefined;
+}
+
+async function sdkCandidates(): Promise<string[]> {
+  const usual = join(process.env["ProgramFiles(x86)"] ?? "C:\\Program Files (x86)", "Windows Kits", "10");
+  const registered = await registryString(KITS_KEY, "KitsRoot10");
+  return [...new Set([registered ?? usual, usual].map((root) => join(root, "Debuggers", "x64")))];
+}

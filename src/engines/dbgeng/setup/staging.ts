@@ -1,0 +1,60 @@
+import { existsSync } from "node:fs";
+import { mkdir, mkdtemp, readdir, rename, rm } from "node:fs/promises";
+import { dirname, join } from "node:path";
+import { setTimeout as delay } from "node:timers/promises";
+
+const STAGING = /^\.staging-(\d+)-/;
+const RENAME_ATTEMPTS = 20;
+
+/**
+ * Lends `work` a scratch folder inside `parent`. Every part is made in one and then renamed into place, so a part is
+ * either whole or absent, and neither an interruption nor a second set-up running at once can harm it.
+ */
+export async function withStaging<T>(parent: string, work: (scratch: string) => Promise<T>): Promise<T> {
+  await mkdir(parent, { recursive: true });
+  await removeAbandoned(parent);
+  const scratch = await mkdtemp(join(parent, `.staging-${process.pid}-`));
+  try {
+    return await work(scratch);
+  } finally {
+    await discard(scratch);
+  }
+}
+
+/** Moves a finished folder into place, unless another process has just put a whole one there. */
+export async function publish(staged: string, destination: string, isWhole: () => boolean): Promise<void> {
+  await mkdir(dirname(destination), { recursive: true });
+  for (let attempt = 1; ; attempt++) {
+    try {
+      return await rename(staged, destination);
+    } catch (error) {
+      // Looked at in this order, a folder that arrives meanwhile is never taken for a damaged one.
+      const occupied = existsSync(destination);
+      if (isWhole()) return;
+      if (attempt === RENAME_ATTEMPTS) throw error;
+      if (occupied) await rm(destination, { recursive: true, force: true });
+      // On Windows a virus scanner holds new files open for a moment.
+      else await delay(250);
+    }
+  }
+}
+
+async function removeAbandoned(parent: string): Promise<void> {
+  for (const name of await readdir(parent)) {
+    const owner = STAGING.exec(name)?.[1];
+    if (owner && !isRunning(Number(owner))) await discard(join(parent, name));
+  }
+}
+
+function isRunning(pid: number): boolean {
+  try {
+    return process.kill(pid, 0);
+  } catch (error) {
+    return (error as NodeJS.ErrnoException).code === "EPERM";
+  }
+}
+
+/** What cannot be removed now, such as a folder that an orphaned client still writes to, goes in a later run. */
+function discard(folder: string): Promise<void> {
+  return rm(folder, { recursive: true, force: true, maxRetries: 3 }).catch(() => {});
+}

@@ -1,0 +1,90 @@
+import { type ChildProcess, type SpawnOptions, spawn } from "node:child_process";
+import { existsSync, realpathSync } from "node:fs";
+import { dirname, join } from "node:path";
+import which from "which";
+import { dataFolder } from "./folders.ts";
+
+export interface Wine {
+  readonly loader: string;
+  readonly server: string;
+}
+
+export const HOW_TO_GET_WINE =
+  "Install 64-bit Wine 8 or later (Debian and Ubuntu: `sudo apt-get install wine wine64`; Fedora: `sudo dnf install wine`)";
+
+/** How long Wine's server and services outlive the last program. Starting them costs far more than opening a dump. */
+const LINGER_SECONDS = 300;
+
+const DLL_OVERRIDES = [
+  // Without this, Wine loads its own stubs in place of Microsoft's engine.
+  "dbgeng,dbghelp,dbgcore,dbgmodel=n,b",
+  // No crash dialog, desktop menu entries, or offers to download Mono and Gecko.
+  "winedbg.exe,winemenubuilder.exe,mscoree,mshtml=d",
+].join(";");
+
+/**
+ * Wine's services keep the handles of the program that starts them, so a reader of that program's pipes would never see
+ * their end. Whoever finds no server (wineserver fails if there is one) therefore starts them with no handles at all,
+ * while the others wait on the lock. A shell does this so that spawning stays synchronous without blocking, and `exec`
+ * leaves the program with the process id that the caller holds.
+ */
+const START_THEN_RUN = `
+server=$1; shift
+(
+  exec </dev/null >/dev/null 2>&1 3>&- 4>&- 5>&- 6>&- 7>&- 8>&- 9>"$WINEPREFIX/start.lock"
+  cd /
+  flock 9
+  "$server" -p${LINGER_SECONDS} 9>&- && "$1" hostname.exe 9>&-
+)
+exec "$@"`;
+
+export function winePrefix(): string {
+  return join(dataFolder(), "wine");
+}
+
+/** Node for Windows, as the set-up places it on other systems. */
+export function wineNode(): string {
+  return join(dataFolder(), "node", "node.exe");
+}
+
+export function findWine(): Wine | undefined {
+  const command = which.sync("wine", { nothrow: true }) ?? which.sync("wine64", { nothrow: true });
+  if (!command) return undefined;
+  const bin = dirname(realpathSync(command));
+  // Debian's commands are scripts, and its `wine` starts the 32-bit loader only to have it start this one.
+  const debian = join(bin, "../lib/wine");
+  const loader = [join(bin, "wine64"), join(debian, "wine64")].find(existsSync) ?? command;
+  const server =
+    [join(dirname(loader), "wineserver64"), join(bin, "wineserver")].find(existsSync) ??
+    which.sync("wineserver", { nothrow: true });
+  return server ? { loader, server } : undefined;
+}
+
+export function wineEnvironment(prefix: string, base: NodeJS.ProcessEnv = process.env): NodeJS.ProcessEnv {
+  // These describe the user's own Wine and prefix, not ours.
+  const { WINEARCH: _arch, WINELOADER: _loader, WINESERVER: _server, ...inherited } = base;
+  return {
+    ...inherited,
+    WINEPREFIX: prefix,
+    WINEDEBUG: "-all",
+    WINEDLLOVERRIDES: DLL_OVERRIDES,
+    // Wine decodes file names and arguments by the locale, and the user's may be C or not installed.
+    LC_ALL: "C.UTF-8",
+  };
+}
+
+/** The command line that runs a Windows program in the prefix that `wineEnvironment` names. */
+export function wineCommand(wine: Wine, program: string, args: readonly string[]): [string, ...string[]] {
+  return ["/bin/sh", "-c", START_THEN_RUN, "wine", wine.server, wine.loader, program, ...args];
+}
+
+export function spawnUnderWine(
+  wine: Wine,
+  prefix: string,
+  program: string,
+  args: readonly string[],
+  options: SpawnOptions,
+): ChildProcess {
+  const [command, ...rest] = wineCommand(wine, program, args);
+  return spawn(command, rest, { ...options, env: wineEnvironment(prefix, options.env) });
+}
