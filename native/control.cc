@@ -1,0 +1,93 @@
+// Commands, disassembly and what the target is (IDebugControl).
+#include "debugger.h"
+
+namespace ringside {
+namespace {
+
+constexpr ULONG kLargestContext = 16384;
+
+Value describeTarget(Debugger& debugger, const Value&) {
+  ULONG kind = 0, qualifier = 0, actual = 0, effective = 0, platform = 0, major = 0, minor = 0, build = 0, pid = 0;
+  check(debugger.control->GetDebuggeeType(&kind, &qualifier), "GetDebuggeeType");
+  check(debugger.control->GetActualProcessorType(&actual), "GetActualProcessorType");
+  check(debugger.control->GetEffectiveProcessorType(&effective), "GetEffectiveProcessorType");
+  debugger.control->GetSystemVersionValues(&platform, &major, &minor, nullptr, &build);
+  debugger.system->GetCurrentProcessSystemId(&pid);
+  return Record{{"kernel", kind == DEBUG_CLASS_KERNEL},
+                {"qualifier", qualifier},
+                {"actualMachine", actual},
+                {"machine", effective},
+                {"version", List{major, minor, build}},
+                {"pid", pid}};
+}
+
+Value storedException(Debugger& debugger, const Value&) {
+  ULONG type = 0, process = 0, thread = 0, used = 0;
+  Bytes context(kLargestContext);
+  DEBUG_LAST_EVENT_INFO_EXCEPTION event{};
+  const HRESULT code = debugger.control->GetStoredEventInformation(
+      &type, &process, &thread, context.data(), kLargestContext, &used, &event, sizeof event, nullptr);
+  if (FAILED(code) || type != DEBUG_EVENT_EXCEPTION) return {};
+  context.resize(std::min(used, kLargestContext));
+  return Record{{"thread", thread}, {"record", describeException(event.ExceptionRecord)}, {"context", context}};
+}
+
+Value bugcheck(Debugger& debugger, const Value&) {
+  ULONG code = 0;
+  ULONG64 parameters[4] = {};
+  if (FAILED(debugger.control->ReadBugCheckData(&code, parameters, parameters + 1, parameters + 2, parameters + 3))) {
+    return {};
+  }
+  return Record{{"code", code}, {"parameters", List(parameters, parameters + 4)}};
+}
+
+Value selectScope(Debugger& debugger, const Value& arguments) {
+  debugger.view.settle(arguments["scope"]);
+  return {};
+}
+
+Value execute(Debugger& debugger, const Value& arguments) {
+  debugger.view.settle(arguments["scope"]);
+  debugger.input.reset();
+  debugger.output.begin(arguments["limit"].u32(), true);
+  const HRESULT code =
+      debugger.control->ExecuteWide(DEBUG_OUTCTL_THIS_CLIENT, arguments["command"].text().c_str(),
+                                    DEBUG_EXECUTE_NO_REPEAT | DEBUG_EXECUTE_NOT_LOGGED);
+  debugger.client->FlushCallbacks();
+  CapturedOutput output = debugger.output.take();
+  ULONG status = DEBUG_STATUS_NO_DEBUGGEE;
+  debugger.control->GetExecutionStatus(&status);
+  return Record{{"hresult", static_cast<uint32_t>(code)}, {"output", std::move(output.text)},
+                {"overflowed", output.overflowed},        {"hasErrors", output.hasErrors},
+                {"prompted", debugger.input.wasAsked()},  {"status", status}};
+}
+
+Value disassemble(Debugger& debugger, const Value& arguments) {
+  debugger.view.borrow(arguments["scope"]);
+  List instructions;
+  ULONG64 address = arguments["address"].u64();
+  while (instructions.size() < arguments["count"].u32()) {
+    ULONG64 next = 0;
+    const auto text = readText([&](PWSTR buffer, ULONG size, PULONG needed) {
+      return debugger.control->DisassembleWide(address, 0, buffer, size, needed, &next);
+    });
+    constexpr ULONG64 kLongestInstruction = 16;
+    if (!text || next <= address || next - address > kLongestInstruction) break;
+    Bytes bytes(next - address);
+    ULONG read = 0;
+    debugger.memory->ReadVirtual(address, bytes.data(), static_cast<ULONG>(bytes.size()), &read);
+    if (read != bytes.size()) break;
+    instructions.push_back(Record{{"address", address}, {"bytes", std::move(bytes)}, {"text", text}});
+    address = next;
+  }
+  return instructions;
+}
+
+}  // namespace
+
+Methods controlMethods() {
+  return {{"describeTarget", describeTarget}, {"storedException", storedException}, {"bugcheck", bugcheck},
+          {"selectScope", selectScope},       {"execute", execute},                 {"disassemble", disassemble}};
+}
+
+}  // namespace ringside

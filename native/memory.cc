@@ -1,0 +1,90 @@
+// Target memory (IDebugDataSpaces).
+#include <algorithm>
+#include <functional>
+
+#include "debugger.h"
+
+namespace ringside {
+namespace {
+
+constexpr ULONG kPage = 0x1000;
+
+// The engine fails some reads whole when only their end is missing, so a failed one is tried again page by page.
+Bytes readAvailable(Debugger& debugger, ULONG64 address, ULONG size, bool physical) {
+  Bytes bytes(size);
+  ULONG done = 0;
+  ULONG piece = size;
+  while (done < size) {
+    ULONG read = 0;
+    const ULONG64 at = address + done;
+    const HRESULT code = physical ? debugger.memory->ReadPhysical(at, bytes.data() + done, piece, &read)
+                                  : debugger.memory->ReadVirtual(at, bytes.data() + done, piece, &read);
+    if (FAILED(code)) read = 0;
+    done += read;
+    const ULONG restOfPage = std::min<ULONG>(size - done, kPage - (address + done) % kPage);
+    if (read == 0 && piece <= restOfPage) break;
+    piece = restOfPage;
+  }
+  bytes.resize(done);
+  return bytes;
+}
+
+Value readMemory(Debugger& debugger, const Value& arguments) {
+  return readAvailable(debugger, arguments["address"].u64(), arguments["size"].u32(), arguments["physical"].flag());
+}
+
+Value writeMemory(Debugger& debugger, const Value& arguments) {
+  Bytes bytes = arguments["bytes"].bytes();
+  ULONG written = 0;
+  check(debugger.memory->WriteVirtual(arguments["address"].u64(), bytes.data(), static_cast<ULONG>(bytes.size()),
+                                      &written),
+        "WriteVirtual");
+  return written;
+}
+
+// The next address after an unreadable one that is worth trying, or nothing at the end of memory.
+std::optional<ULONG64> skipHole(Debugger& debugger, ULONG64 address) {
+  ULONG64 next = 0;
+  if (FAILED(debugger.memory->GetNextDifferentlyValidOffsetVirtual(address, &next))) return std::nullopt;
+  if (next <= address) return std::nullopt;
+  return next;
+}
+
+Value searchMemory(Debugger& debugger, const Value& arguments) {
+  constexpr ULONG kChunk = 1 << 20;
+  const Bytes& pattern = arguments["pattern"].bytes();
+  const std::boyer_moore_horspool_searcher searcher(pattern.begin(), pattern.end());
+  const ULONG64 last = arguments["last"].u64();
+  List matches;
+  Bytes window;
+  std::optional<ULONG64> address = arguments["first"].u64();
+  while (address && *address <= last) {
+    if (debugger.thread.cancelled()) throw EngineError{E_ABORT, "Searching memory"};
+    const auto wanted = static_cast<ULONG>(std::min<ULONG64>(last - *address, kChunk - 1) + 1);
+    const Bytes chunk = readAvailable(debugger, *address, wanted, false);
+    if (chunk.empty()) {
+      window.clear();
+      address = skipHole(debugger, *address);
+      continue;
+    }
+    // The end of the chunk before stays in the window, for a match that straddles the two.
+    window.erase(window.begin(), window.end() - static_cast<ptrdiff_t>(std::min(window.size(), pattern.size() - 1)));
+    const ULONG64 start = *address - window.size();
+    window.insert(window.end(), chunk.begin(), chunk.end());
+    for (auto at = window.begin(); (at = std::search(at, window.end(), searcher)) != window.end(); ++at) {
+      matches.push_back(start + static_cast<ULONG64>(at - window.begin()));
+      if (matches.size() == arguments["limit"].u32()) return matches;
+    }
+    if (last - *address < chunk.size()) break;
+    *address += chunk.size();
+  }
+  return matches;
+}
+
+}  // namespace
+
+Methods memoryMethods() {
+  return {{"readMemory", readMemory}, {"writeMemory", writeMemory}, {"searchMemory", searchMemory}};
+}
+
+}  // namespace ringside

@@ -1,0 +1,63 @@
+#!/usr/bin/env node
+import manifest from "../../package.json" with { type: "json" };
+import { EFFECTS } from "../debugger/effects.ts";
+import { asRingsideError } from "../errors.ts";
+import { FLAGS, parseFlags } from "./flags.ts";
+import { serve } from "./serve.ts";
+
+interface Command {
+  usage: string;
+  help: string;
+  run(args: string[]): Promise<number>;
+}
+
+const COMMANDS: Record<string, Command> = {
+  setup: {
+    usage: "setup dbgeng",
+    help: "Get Microsoft's debugger engine, and what it needs to run here",
+    run: async (args) => (await import("./setup.ts")).runSetup(args),
+  },
+};
+
+function helpText(): string {
+  const line = (usage: string, help: string) => `  ${usage.padEnd(26)}${help}`;
+  return [
+    `${manifest.description}.`,
+    "",
+    "Usage:",
+    line("ringside-mcp [flags]", "Serve MCP on stdin and stdout"),
+    line("ringside-mcp COMMAND", "Run one of the commands"),
+    "",
+    "Commands:",
+    ...Object.values(COMMANDS).map(({ usage, help }) => line(usage, help)),
+    "",
+    "Flags:",
+    ...Object.entries(FLAGS).map(([name, flag]) => line(`--${name} ${"value" in flag ? flag.value : ""}`, flag.help)),
+    "",
+    `EFFECTS is a list with commas, of: ${EFFECTS.join(", ")}.`,
+    "Where flags disagree, the strictest wins.",
+  ].join("\n");
+}
+
+async function main(args: string[]): Promise<number> {
+  const [first = "", ...rest] = args;
+  const command = Object.hasOwn(COMMANDS, first) ? COMMANDS[first] : undefined;
+  if (command) return command.run(rest);
+
+  const flags = parseFlags(args);
+  // A session that would not close must not keep the process alive.
+  if (!flags.help && !flags.version) process.exit(await serve(flags, manifest.version));
+  console.log(flags.help ? helpText() : manifest.version);
+  return 0;
+}
+
+main(process.argv.slice(2)).then(
+  (code) => {
+    process.exitCode = code;
+  },
+  (thrown: unknown) => {
+    const { code, message, detail, next } = asRingsideError(thrown);
+    console.error([`ringside-mcp: ${message}`, detail, next].filter(Boolean).join("\n"));
+    process.exitCode = code === "INVALID_ARGUMENT" ? 2 : 1;
+  },
+);

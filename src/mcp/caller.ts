@@ -1,0 +1,48 @@
+import type { Server } from "@modelcontextprotocol/sdk/server/index.js";
+import type { RequestHandlerExtra } from "@modelcontextprotocol/sdk/shared/protocol.js";
+import { ElicitResultSchema, type ServerNotification, type ServerRequest } from "@modelcontextprotocol/sdk/types.js";
+import type { Answer, Caller } from "../safety/caller.ts";
+
+type Request = RequestHandlerExtra<ServerRequest, ServerNotification>;
+
+/** The SDK's minute is short for a person. */
+const ANSWER_TIMEOUT_MS = 5 * 60_000;
+
+async function elicit(request: Request, message: string): Promise<Answer> {
+  // The field is required and has no default, because some clients accept an empty form unseen.
+  const confirm = { type: "boolean" as const, title: "Allow this action" };
+  const requestedSchema = { type: "object" as const, properties: { confirm }, required: ["confirm"] };
+  try {
+    const { action, content } = await request.sendRequest(
+      { method: "elicitation/create", params: { mode: "form", message, requestedSchema } },
+      ElicitResultSchema,
+      { signal: request.signal, timeout: ANSWER_TIMEOUT_MS },
+    );
+    if (action === "cancel") return "dismissed";
+    return action === "accept" && content?.confirm === true ? "yes" : "declined";
+  } catch {
+    return "unanswered";
+  }
+}
+
+function progressOf(request: Request): Caller["progress"] {
+  const progressToken = request._meta?.progressToken;
+  if (progressToken === undefined) return undefined;
+  let progress = 0;
+  return (message) => {
+    const params = { progressToken, progress: ++progress, message };
+    // A client that has gone needs no progress.
+    request.sendNotification({ method: "notifications/progress", params }).catch(() => {});
+  };
+}
+
+export function callerOf(server: Server, request: Request, roots: Caller["roots"]): Caller {
+  return {
+    name: server.getClientVersion()?.name,
+    signal: request.signal,
+    progress: progressOf(request),
+    ask: async (question) =>
+      server.getClientCapabilities()?.elicitation?.form ? elicit(request, question) : "unsupported",
+    roots,
+  };
+}

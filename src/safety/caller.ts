@@ -1,0 +1,14 @@
+/** `yes` proves only that the client said so: some can be set to answer forms by themselves. */
+export type Answer = "yes" | "declined" | "dismissed" | "unanswered" | "unsupported";
+
+/** The client's side of one call, free of any protocol. */
+export interface Caller {
+  /** As the client names itself. */
+  name: string | undefined;
+  signal: AbortSignal;
+  /** Absent when the client asked for no progress. */
+  progress: ((message: string) => void) | undefined;
+  /** Puts a yes-or-no question to the person. Never throws. */
+  ask(question: string): Promise<Answer>;
+  roots(): Promise<string[]>;
+}

@@ -1,0 +1,55 @@
+import type { Effect } from "../debugger/effects.ts";
+import type { TargetState } from "../debugger/model.ts";
+import { RingsideError } from "../errors.ts";
+import { visible } from "../render/envelope.ts";
+import type { Plan } from "../tools/tool.ts";
+import type { Answer, Caller } from "./caller.ts";
+import type { Policy } from "./policy.ts";
+
+const MEANINGS: Record<Effect, string> = {
+  read: "read from the target",
+  attach: "attach to a running target",
+  control: "resume or pause the target",
+  breakpoint: "change breakpoints",
+  spawn: "start a program or feed it input",
+  execute: "run code inside the target",
+  write: "change or end the target",
+  host: "write files, run programs or reach the network from this machine",
+};
+
+const REFUSALS: Record<Exclude<Answer, "yes" | "unsupported">, string> = {
+  declined: "The person did not confirm this call.",
+  dismissed: "The question about this call was dismissed.",
+  unanswered: "The question about this call got no answer.",
+};
+
+function question(tool: string, { action, session }: Plan, effects: Effect[]): string {
+  return [
+    `Allow ${tool}${session ? ` in session ${session.id}` : ""}?`,
+    `Action: ${visible(action)}`,
+    `This can ${effects.map((effect) => `${MEANINGS[effect]} (${effect})`).join("; ")}.`,
+  ].join("\n");
+}
+
+/** Each stop is its own object, so a second stop at the same place differs too. */
+function moment(state: TargetState | undefined): unknown {
+  return state?.kind === "stopped" ? state.stop : state?.kind;
+}
+
+/** Returns only if the person said yes to this very action, and the target is still where it was. */
+export async function confirm(tool: string, plan: Plan, effects: Effect[], caller: Caller, policy: Policy) {
+  const before = moment(plan.session?.target.state);
+  const answer = await caller.ask(question(tool, plan, effects));
+  if (caller.signal.aborted) throw new RingsideError("CANCELLED", "The call was cancelled before it ran.");
+  if (answer === "unsupported")
+    throw new RingsideError(
+      "NOT_CONFIRMED",
+      `This call needs a person's yes for ${effects.join(", ")}, and this client cannot ask (it has no MCP elicitation).`,
+      { next: `Nothing was done. Ask the operator to start the server ${policy.flagsToSkipAsking(effects)}.` },
+    );
+  if (answer !== "yes") throw new RingsideError("NOT_CONFIRMED", REFUSALS[answer]);
+  if (moment(plan.session?.target.state) !== before)
+    throw new RingsideError("NOT_CONFIRMED", "The target moved on while the person was deciding.", {
+      next: "Nothing was done. Look at the target again, and repeat the call if it still makes sense.",
+    });
+}
