@@ -1,0 +1,64 @@
+import { readdir, stat } from "node:fs/promises";
+import { extname, join } from "node:path";
+import { storeFolders, type Wanted } from "./wanted.ts";
+
+const MAX_LISTINGS = 256;
+const MAX_SPELLINGS = 8;
+/** A folder that changed this recently may change again without its time changing. */
+const SETTLED_MS = 2000;
+
+interface Listing {
+  changed: number;
+  byLowerCase: Map<string, string[]>;
+}
+
+const listings = new Map<string, Listing>();
+
+/** The files of the wanted name where a debugger looks in a plain folder, which may also be a store. */
+export async function filesInFolder(folder: string, wanted: Wanted): Promise<string[]> {
+  const type = extname(wanted.name).slice(1);
+  const above = type ? [[], [type], ["symbols", type]] : [[]];
+  const found = above.map((parts) => filesAt(folder, [...parts, wanted.name]));
+  return (await Promise.all([...found, filesInStore(folder, wanted)])).flat();
+}
+
+/** The files called `leaf` in the store's folder for the wanted build. */
+export async function filesInStore(store: string, wanted: Wanted, leaf = wanted.name): Promise<string[]> {
+  return filesAt(store, [...storeFolders(wanted, await isTwoTier(store)), leaf]);
+}
+
+export async function isTwoTier(store: string): Promise<boolean> {
+  return (await filesAt(store, ["index2.txt"])).length > 0;
+}
+
+/** The regular files at `parts` below `root`, whatever their case. */
+async function filesAt(root: string, parts: string[]): Promise<string[]> {
+  let paths = [root];
+  for (const part of parts)
+    paths = (await Promise.all(paths.map((path) => spellings(path, part)))).flat().slice(0, MAX_SPELLINGS);
+  const statuses = await Promise.all(paths.map((path) => stat(path).catch(() => undefined)));
+  return paths.filter((_, index) => statuses[index]?.isFile());
+}
+
+async function spellings(folder: string, name: string): Promise<string[]> {
+  if (process.platform === "win32") return [join(folder, name)];
+  const listing = await list(folder).catch(() => undefined);
+  // A folder that may not be listed may still be entered.
+  const names = listing ? (listing.byLowerCase.get(name.toLowerCase()) ?? []) : [name];
+  return names.toSorted((a, b) => Number(b === name) - Number(a === name)).map((each) => join(folder, each));
+}
+
+async function list(folder: string): Promise<Listing> {
+  const changed = (await stat(folder)).ctimeMs;
+  const known = listings.get(folder);
+  if (known?.changed === changed) return known;
+  const settled = Date.now() - changed > SETTLED_MS;
+  const listing: Listing = { changed, byLowerCase: new Map() };
+  for (const name of await readdir(folder)) {
+    const key = name.toLowerCase();
+    listing.byLowerCase.set(key, [...(listing.byLowerCase.get(key) ?? []), name]);
+  }
+  if (listings.size >= MAX_LISTINGS) listings.clear();
+  if (settled) listings.set(folder, listing);
+  return listing;
+}

@@ -1,0 +1,48 @@
+import { messageOf } from "../errors.ts";
+import { imageId } from "./ids.ts";
+import { readPdbId } from "./pdb/identity.ts";
+import { readImageIdentity } from "./pe.ts";
+
+/** One build of one file. Made only by `wantedFile`, so `name` and `id` are each safe as one part of a path or URL. */
+export interface Wanted {
+  readonly kind: "image" | "pdb";
+  readonly name: string;
+  readonly id: string;
+}
+
+/** Why a file of the right name cannot be used. */
+export interface Rejection {
+  reason: string;
+  wrongBuild: boolean;
+}
+
+const MAX_NAME_BYTES = 255;
+const FORBIDDEN_CHARACTER = /[\p{Cc}\p{Cs}<>:"|?*]/u;
+const DEVICE = /^(con|prn|aux|nul|conin\$|conout\$|(com|lpt)[0-9¹²³]) *(\.|$)/i;
+// Windows drops a final dot or space, and a two-tier store makes a folder of a name's first two letters.
+const LEAVES_FOLDER = /^\.[. ]|[. ]$/;
+const ID = { pdb: /^[0-9A-F]{33,40}$/i, image: /^[0-9A-F]{9,16}$/i };
+
+/** Undefined when the recorded path or id, both untrusted, cannot name a file inside a folder. */
+export function wantedFile(kind: Wanted["kind"], recordedPath: string, id: string): Wanted | undefined {
+  const name = recordedPath.slice(Math.max(recordedPath.lastIndexOf("/"), recordedPath.lastIndexOf("\\")) + 1);
+  if (name === "" || Buffer.byteLength(name) > MAX_NAME_BYTES || !ID[kind].test(id)) return undefined;
+  if (FORBIDDEN_CHARACTER.test(name) || DEVICE.test(name) || LEAVES_FOLDER.test(name)) return undefined;
+  return { kind, name, id };
+}
+
+/** The folders above the file in a store. */
+export function storeFolders(wanted: Wanted, twoTier: boolean): string[] {
+  return [...(twoTier ? [[...wanted.name].slice(0, 2).join("")] : []), wanted.name, wanted.id];
+}
+
+/** Undefined when the file is the wanted build, and whole. */
+export async function checkIdentity(file: string, wanted: Wanted): Promise<Rejection | undefined> {
+  try {
+    const id = wanted.kind === "pdb" ? await readPdbId(file) : imageId(await readImageIdentity(file));
+    if (id.toUpperCase() === wanted.id.toUpperCase()) return undefined;
+    return { reason: `it is another build, with id ${id} where the module needs ${wanted.id}`, wrongBuild: true };
+  } catch (error) {
+    return { reason: messageOf(error), wrongBuild: false };
+  }
+}
