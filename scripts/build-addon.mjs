@@ -1,0 +1,14 @@
+// Builds prebuilds/win32-x64/ringside-mcp.node. With --node-gyp (Windows only), from binding.gyp instead of CMake.
+import prebuildify from "prebuildify";
+import { CHECKOUT } from "./home.mjs";
+
+// prebuildify knows only node-gyp, so a script that ignores node-gyp's arguments stands in for it.
+const builder = process.argv.includes("--node-gyp") ? {} : { nodeGyp: "node scripts/compile-addon.mjs", shell: true };
+const targets = [`node@${process.versions.node}`];
+
+prebuildify({ cwd: CHECKOUT, platform: "win32", arch: "x64", napi: true, targets, ...builder }, (error) => {
+  if (!error) return;
+  // A builder that failed has said why.
+  if (!error.message.startsWith("node-gyp exited")) console.error(error.message);
+  process.exitCode = 1;
+});
