@@ -1,0 +1,54 @@
+// Takes a fresh clone to a built bundle and addon. Each part does nothing when there is nothing to do.
+import { existsSync, readFileSync, rmSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { CHECKOUT, engineHeaders, HOME } from "./home.mjs";
+import { run } from "./run.mjs";
+import { installSystemPackages } from "./toolchain.mjs";
+
+const BUNDLE = resolve(CHECKOUT, process.env.RINGSIDE_BUNDLE ?? "dist");
+
+/** `groups` name system packages in toolchain.mjs. `--yes` among the script's arguments accepts Microsoft's licence. */
+export function prepare(groups) {
+  const yes = process.argv.includes("--yes");
+  if (!yes && !process.stdin.isTTY && !hasEngine())
+    throw new Error(
+      "Microsoft's engine must be fetched, and there is no terminal in which to ask whether you accept its licence " +
+        "(the Windows SDK's; see docs/setup.md).\n" +
+        `To accept it, run: npm run ${process.env.npm_lifecycle_event ?? "setup"} -- --yes`,
+    );
+  if (!hasNodePackages()) run(["npm ci --include=dev --no-audit --no-fund"], { shell: true });
+  if (process.platform !== "win32") {
+    installSystemPackages(groups);
+    if (groups.includes("programs32Bit")) dropPrefixWithout32Bit();
+  }
+  run([process.execPath, "scripts/bundle.mjs", BUNDLE]);
+  run([process.execPath, join(BUNDLE, "ringside-mcp.js"), "setup", "dbgeng", ...(yes ? ["--yes"] : [])]);
+  run([process.execPath, "scripts/build-addon.mjs"]);
+}
+
+function hasEngine() {
+  try {
+    return Boolean(engineHeaders());
+  } catch {
+    return false;
+  }
+}
+
+/** npm records what it installed in a lock file of its own. Optional packages are those of other platforms. */
+function hasNodePackages() {
+  const record = join(CHECKOUT, "node_modules", ".package-lock.json");
+  if (!existsSync(record)) return false;
+  const [installed, locked] = [record, join(CHECKOUT, "package-lock.json")].map(
+    (file) => JSON.parse(readFileSync(file, "utf8")).packages,
+  );
+  return Object.entries(locked).every(
+    ([path, { version, optional }]) => path === "" || optional || installed[path]?.version === version,
+  );
+}
+
+/** A prefix that was made before 32-bit Wine was installed, as by the demo, cannot run 32-bit programs. */
+function dropPrefixWithout32Bit() {
+  const prefix = join(HOME, "data", "wine");
+  if (existsSync("/usr/lib/wine/wine") && !existsSync(join(prefix, "drive_c/windows/syswow64/kernel32.dll")))
+    rmSync(prefix, { recursive: true, force: true });
+}

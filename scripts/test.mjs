@@ -1,0 +1,44 @@
+// `npm test`: installs and builds everything, then runs every check. Arguments other than --yes go to vitest.
+import { spawnSync } from "node:child_process";
+import { existsSync, readdirSync } from "node:fs";
+import { join } from "node:path";
+import { CHECKOUT } from "./home.mjs";
+import { prepare } from "./prepare.mjs";
+import { main, packageCommand, run } from "./run.mjs";
+import { SYSTEM_PACKAGES } from "./toolchain.mjs";
+
+function checkCppFormat() {
+  const files = ["native", "test", "bench", "examples"]
+    .filter((folder) => existsSync(join(CHECKOUT, folder)))
+    .flatMap((folder) => readdirSync(join(CHECKOUT, folder), { recursive: true }).map((name) => join(folder, name)))
+    .filter((path) => /\.(c|cc|cpp|h)$/.test(path));
+  const program = ["clang-format-19", "clang-format"].find((name) => !spawnSync(name, ["--version"]).error);
+  if (!program) throw new Error("clang-format is not on PATH. It comes with LLVM 19.");
+  run([program, "--dry-run", "--Werror", ...files]);
+}
+
+const vitestArgs = process.argv.slice(2).filter((arg) => arg !== "--yes");
+const CHECKS = {
+  Biome: () => run([...packageCommand("@biomejs/biome", "biome"), "check", "--error-on-warnings", "."]),
+  "clang-format": checkCppFormat,
+  tsc: () => run([...packageCommand("typescript", "tsc"), "--noEmit"]),
+  vitest: () => run([...packageCommand("vitest", "vitest"), "run", ...vitestArgs], { env: { RINGSIDE_OWN_WINE: "1" } }),
+};
+
+function passes(name) {
+  console.log(`\n== ${name}`);
+  try {
+    CHECKS[name]();
+    return true;
+  } catch (error) {
+    console.error(error.message);
+    return false;
+  }
+}
+
+main(() => {
+  prepare(Object.keys(SYSTEM_PACKAGES));
+  const failed = Object.keys(CHECKS).filter((name) => !passes(name));
+  if (failed.length > 0) throw new Error(`Failed: ${failed.join(", ")}.`);
+  console.log(`\nPassed: ${Object.keys(CHECKS).join(", ")}.`);
+});
