@@ -10,6 +10,12 @@ export interface Bugcheck {
   parameters: bigint[];
 }
 
+export interface Region {
+  state: "committed" | "reserved" | "free";
+  /** Windows' PAGE_* flags. */
+  protect: number;
+}
+
 /** What decoding a crash may ask of the target. No method throws. */
 export interface Evidence {
   pointerSize: 4 | 8;
@@ -17,4 +23,11 @@ export interface Evidence {
   read(address: bigint, size: number): Promise<Uint8Array>;
   /** `app.exe+0x2a3d`, or undefined outside every module. */
   locate(address: bigint): string | undefined;
+  /** The faulting instruction as the engine disassembles it, where the code's bytes exist. */
+  instruction?: { text: string; effectiveAddress?: bigint };
+  /** The general registers at the fault, by lower-case name. */
+  registers?: ReadonlyMap<string, bigint>;
+  stackPointer?: bigint;
+  /** Undefined where nothing is known of the address. */
+  region?(address: bigint): Region | undefined;
 }

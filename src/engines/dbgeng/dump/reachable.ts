@@ -1,0 +1,55 @@
+import { constants } from "node:fs";
+import { access, copyFile, link, rm, symlink } from "node:fs/promises";
+import { join, parse, sep } from "node:path";
+import { messageOf, RingsideError } from "../../../errors.ts";
+import { portableName } from "../../../platform/portable-name.ts";
+
+const MAX_PATH = 250;
+/** Leaves room for a PDB in a store's layout. */
+const MAX_FOLDER = 180;
+const DUMP_EXTENSION = /\.[mhk]?dmp$/i;
+
+/** The file, or a stand-in for it where the engine would fail on its path or be misled by its extension. */
+export async function reachableFile(path: string, scratch: () => Promise<string>): Promise<string> {
+  if (DUMP_EXTENSION.test(path) && isPortable(path) && path.length <= MAX_PATH) return path;
+  const alias = join(await scratch(), "dump.dmp");
+  // Windows grants symbolic links to few users, and hard links only within a volume.
+  await symlink(path, alias, "file")
+    .then(() => access(alias))
+    .catch(() => rm(alias, { force: true }).then(() => link(path, alias)))
+    .catch(() => copyFile(path, alias, constants.COPYFILE_EXCL | constants.COPYFILE_FICLONE))
+    .catch((error) => {
+      throw new RingsideError("WRITE_FAILED", "The engine cannot open the dump by this name, and copying it failed.", {
+        next: "Give the file a short, plain path that ends in .dmp.",
+        detail: messageOf(error),
+      });
+    });
+  return alias;
+}
+
+/** The folders, with links in place of those that cannot stand in a symbol path, which semicolons divide. */
+export async function reachableFolders(folders: string[], scratch: () => Promise<string>): Promise<string[]> {
+  const reachable: string[] = [];
+  for (const [index, folder] of folders.entries()) {
+    if (isPortable(folder) && !folder.includes(";") && folder.length <= MAX_FOLDER) reachable.push(folder);
+    else {
+      const alias = join(await scratch(), `folder-${index}`);
+      const linked = await symlink(folder, alias, "junction")
+        .then(() => access(alias))
+        .then(
+          () => true,
+          () => false,
+        );
+      if (linked) reachable.push(alias);
+      else if (isPortable(folder) && !folder.includes(";")) reachable.push(folder);
+    }
+  }
+  return reachable;
+}
+
+function isPortable(path: string): boolean {
+  return path
+    .slice(parse(path).root.length)
+    .split(sep)
+    .every((part) => part === portableName(part));
+}
