@@ -12,6 +12,8 @@ await build({
   format: "esm",
   // Each engine becomes a chunk that loads on first use.
   splitting: true,
+  // The simulated target carries its source.
+  loader: { ".c": "text" },
   minifySyntax: true,
   minifyWhitespace: true,
   banner: {

@@ -1,0 +1,35 @@
+import type { Engine } from "../../debugger/engine.ts";
+import type { Stop } from "../../debugger/model.ts";
+import { crashOf } from "./crash.ts";
+import { loadDump } from "./dump.ts";
+import { findRoutine } from "./image.ts";
+import { MAIN_THREAD, Machine, type Processor } from "./machine.ts";
+import { AccessViolation } from "./memory.ts";
+import { mockTarget } from "./target.ts";
+
+/** Runs the program unobserved until its main thread comes to `address`, or else to its crash. */
+function runAhead(machine: Machine, address?: bigint): Stop {
+  const { registers } = machine.threads[0] as Processor;
+  try {
+    while (registers.rip !== address) machine.threads.findLast((thread) => machine.advance(thread.registers));
+    return { reason: "attach", thread: MAIN_THREAD };
+  } catch (error) {
+    if (!(error instanceof AccessViolation)) throw error;
+    return { reason: "exception", thread: MAIN_THREAD, crash: crashOf(error, registers.rip) };
+  }
+}
+
+export const mockEngine: Engine = {
+  async open(request, { listener }) {
+    const machine = new Machine(request.kind === "launch" ? request.args : []);
+    if (request.kind === "launch")
+      return mockTarget(machine, "launched", { reason: "entry", thread: MAIN_THREAD }, listener);
+    if (request.kind === "attach")
+      return mockTarget(machine, "attached", runAhead(machine, findRoutine("total")?.address), listener);
+    const saved = await loadDump(request.path);
+    if (!saved) return mockTarget(machine, "dump", runAhead(machine), listener);
+    machine.restore(saved.machine);
+    const { thread, crash } = saved.stop;
+    return mockTarget(machine, "dump", { reason: crash ? "exception" : "dump", thread, crash }, listener);
+  },
+};

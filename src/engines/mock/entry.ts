@@ -1,0 +1,19 @@
+import type { EngineEntry } from "../../debugger/engine.ts";
+
+export const mockEntry: EngineEntry = {
+  name: "mock",
+  abilities: [
+    "memory",
+    "registers",
+    "disassembly",
+    "commands",
+    "execution",
+    "breakpoints",
+    "writes",
+    "stdin",
+    "dumps",
+    "sources",
+  ],
+  claims: () => true,
+  load: async () => (await import("./engine.ts")).mockEngine,
+};
