@@ -18,9 +18,9 @@ Napi::ThreadSafeFunction toJavaScript;
 Method findMethod(const std::string& name) {
   static const Methods all = [] {
     Methods methods;
-    for (const auto family : {breakpointMethods, clientMethods, controlMethods, memoryMethods, moduleMethods,
-                              registerMethods, stackMethods, symbolMethods, threadMethods, typeMethods,
-                              variableMethods}) {
+    for (const auto family :
+         {breakpointMethods, clientMethods, controlMethods, memoryMethods, moduleMethods, registerMethods, stackMethods,
+          symbolMethods, threadMethods, typeMethods, variableMethods}) {
       methods.merge(family());
     }
     return methods;
@@ -31,9 +31,8 @@ Method findMethod(const std::string& name) {
 }
 
 void emit(Value event) {
-  toJavaScript.BlockingCall([event = std::move(event)](Napi::Env env, Napi::Function listener) {
-    listener.Call({toJs(env, event)});
-  });
+  toJavaScript.BlockingCall(
+      [event = std::move(event)](Napi::Env env, Napi::Function listener) { listener.Call({toJs(env, event)}); });
 }
 
 void reject(Napi::Promise::Deferred promise, EngineError error) {
@@ -49,9 +48,8 @@ Napi::Value submit(Napi::Env env, uint32_t id, std::function<Value()> work) {
   const auto promise = Napi::Promise::Deferred::New(env);
   engineThread.post(id, [promise, work = std::move(work)] {
     try {
-      toJavaScript.BlockingCall([promise, result = work()](Napi::Env settling, Napi::Function) {
-        promise.Resolve(toJs(settling, result));
-      });
+      toJavaScript.BlockingCall(
+          [promise, result = work()](Napi::Env settling, Napi::Function) { promise.Resolve(toJs(settling, result)); });
     } catch (EngineError& error) {
       if (debugger && error.output.empty()) error.output = debugger.load()->output.take().text;
       reject(promise, std::move(error));

@@ -8,9 +8,9 @@ Value addBreakpoint(Debugger& debugger, const Value& arguments) {
   const Value& size = arguments["size"];
   // The engine owns the object: removing the breakpoint frees it.
   IDebugBreakpoint2* breakpoint = nullptr;
-  check(debugger.control->AddBreakpoint2(size ? DEBUG_BREAKPOINT_DATA : DEBUG_BREAKPOINT_CODE, DEBUG_ANY_ID,
-                                         &breakpoint),
-        "AddBreakpoint");
+  check(
+      debugger.control->AddBreakpoint2(size ? DEBUG_BREAKPOINT_DATA : DEBUG_BREAKPOINT_CODE, DEBUG_ANY_ID, &breakpoint),
+      "AddBreakpoint");
   ULONG id = 0;
   try {
     const ULONG access = DEBUG_BREAK_WRITE | (arguments["onRead"].flag() ? DEBUG_BREAK_READ : 0);

@@ -50,9 +50,8 @@ Value execute(Debugger& debugger, const Value& arguments) {
   debugger.view.settle(arguments["scope"]);
   debugger.input.reset();
   debugger.output.begin(arguments["limit"].u32(), true);
-  const HRESULT code =
-      debugger.control->ExecuteWide(DEBUG_OUTCTL_THIS_CLIENT, arguments["command"].text().c_str(),
-                                    DEBUG_EXECUTE_NO_REPEAT | DEBUG_EXECUTE_NOT_LOGGED);
+  const HRESULT code = debugger.control->ExecuteWide(DEBUG_OUTCTL_THIS_CLIENT, arguments["command"].text().c_str(),
+                                                     DEBUG_EXECUTE_NO_REPEAT | DEBUG_EXECUTE_NOT_LOGGED);
   debugger.client->FlushCallbacks();
   CapturedOutput output = debugger.output.take();
   ULONG status = DEBUG_STATUS_NO_DEBUGGEE;
@@ -86,8 +85,12 @@ Value disassemble(Debugger& debugger, const Value& arguments) {
 }  // namespace
 
 Methods controlMethods() {
-  return {{"describeTarget", describeTarget}, {"storedException", storedException}, {"bugcheck", bugcheck},
-          {"selectScope", selectScope},       {"execute", execute},                 {"disassemble", disassemble}};
+  return {{"describeTarget", describeTarget},
+          {"storedException", storedException},
+          {"bugcheck", bugcheck},
+          {"selectScope", selectScope},
+          {"execute", execute},
+          {"disassemble", disassemble}};
 }
 
 }  // namespace ringside

@@ -4,6 +4,8 @@
 namespace ringside {
 namespace {
 
+constexpr DWORD kNoInlineContext = 0xffffffff;
+
 Value walkStack(Debugger& debugger, const Value& arguments) {
   debugger.view.borrow(arguments["scope"]);
   const ULONG size = debugger.view.contextSize();
@@ -21,8 +23,8 @@ Value walkStack(Debugger& debugger, const Value& arguments) {
     const DEBUG_STACK_FRAME_EX& frame = frames[index];
     const auto context = contexts.begin() + static_cast<ptrdiff_t>(index) * size;
     INLINE_FRAME_CONTEXT inlining{frame.InlineFrameContext};
-    const bool inlined = frame.InlineFrameContext != INLINE_FRAME_CONTEXT_IGNORE &&
-                         (inlining.FrameType & STACK_FRAME_TYPE_INLINE) != 0;
+    const bool inlined =
+        frame.InlineFrameContext != kNoInlineContext && (inlining.FrameType & STACK_FRAME_TYPE_INLINE) != 0;
     walked.push_back(Record{{"address", frame.InstructionOffset},
                             {"stackPointer", frame.StackOffset},
                             {"inlineContext", frame.InlineFrameContext},

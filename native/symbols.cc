@@ -22,8 +22,8 @@ Value nameAddress(Debugger& debugger, const Value& request) {
                     : debugger.symbols->GetNameByOffsetWide(address, buffer, size, needed, &displacement);
   });
   const auto file = readText([&](PWSTR buffer, ULONG size, PULONG needed) {
-    return inlining ? debugger.symbols->GetLineByInlineContextWide(address, inlining.u32(), &line, buffer, size,
-                                                                   needed, nullptr)
+    return inlining ? debugger.symbols->GetLineByInlineContextWide(address, inlining.u32(), &line, buffer, size, needed,
+                                                                   nullptr)
                     : debugger.symbols->GetLineByOffsetWide(address, &line, buffer, size, needed, nullptr);
   });
   ULONG64 base = 0;

@@ -90,13 +90,11 @@ Value evaluate(Debugger& debugger, const Value& arguments) {
   release.operation = kRelease;
   release.in = result;
   request(debugger, release, "");
-  return Record{{"module", result.module},
-                {"type", result.type},
-                {"innerType", result.innerType},
-                {"tag", result.tag},
-                {"size", result.size},
-                {"address", result.flags & kInMemory ? Value(result.address) : Value()},
-                {"bytes", bytesOf(result.data)}};
+  return Record{
+      {"module", result.module},       {"type", result.type},
+      {"innerType", result.innerType}, {"tag", result.tag},
+      {"size", result.size},           {"address", result.flags & kInMemory ? Value(result.address) : Value()},
+      {"bytes", bytesOf(result.data)}};
 }
 
 }  // namespace

@@ -1,0 +1,159 @@
+// The methods of the addon in native/, with their arguments and results. Paths are Windows paths, and a 32-bit
+// target's addresses are sign-extended.
+import type { Bugcheck, ExceptionRecord } from "../../debugger/triage/evidence.ts";
+
+/** Where a call looks. `process` and `thread` are the engine's own ids; `context` and `frame` come from a walk. */
+export interface Scope {
+  process: number;
+  thread: number;
+  machine: number;
+  context?: Uint8Array;
+  frame?: Uint8Array;
+}
+
+export interface Library {
+  name: string;
+  path: string;
+  version?: string;
+}
+
+export interface TargetFacts {
+  kernel: boolean;
+  qualifier: number;
+  actualMachine: number;
+  machine: number;
+  version: [major: number, minor: number, build: number];
+  pid: number;
+}
+
+export interface EngineThread {
+  process: number;
+  thread: number;
+  systemId: number;
+  name?: string;
+  hadEvent: boolean;
+}
+
+export interface EngineFrame {
+  address: bigint;
+  stackPointer: bigint;
+  inlineContext: number;
+  inlined: boolean;
+  frame: Uint8Array;
+  context: Uint8Array;
+}
+
+export const SYMBOL_TYPE = { none: 0, exports: 4, deferred: 5 } as const;
+
+export interface EngineModule {
+  base: bigint;
+  size: number;
+  timestamp: number;
+  symbolType: number;
+  /** The name that stands before `!` in commands. */
+  alias?: string;
+  image?: string;
+  loadedImage?: string;
+  symbolFile?: string;
+}
+
+export interface AddressName {
+  /** `module!function`, or the module alone. */
+  name?: string;
+  displacement: bigint;
+  file?: string;
+  line: number;
+  symbolType: number;
+  /** Only where the module has no more than exports: the function's offset in it, by its unwind data. */
+  functionStart?: number;
+}
+
+export interface TypeRef {
+  module: bigint;
+  type: number;
+}
+
+export interface EngineMember {
+  name?: string;
+  type?: number;
+  isBase: boolean;
+  isVirtual: boolean;
+  /** Absent for static members and constants. */
+  offset?: number;
+  firstBit?: number;
+  bits?: number;
+  constant?: bigint;
+}
+
+export interface EngineType {
+  /** Absent for a type that the engine made up for an expression. */
+  tag?: number;
+  name?: string;
+  size: number;
+  baseType?: number;
+  inner?: number;
+  count?: number;
+  isReference?: boolean;
+  members: EngineMember[];
+}
+
+/** A local is in memory, in a register (`bytes`), or known only by the engine's text for it. */
+export interface EngineLocal extends TypeRef {
+  name?: string;
+  isArgument: boolean;
+  address?: bigint;
+  bytes?: Uint8Array;
+  text?: string;
+}
+
+export interface Evaluation extends TypeRef {
+  innerType: number;
+  tag: number;
+  size: number;
+  address?: bigint;
+  bytes: Uint8Array;
+}
+
+export interface CommandOutcome {
+  hresult: number;
+  output: string;
+  overflowed: boolean;
+  hasErrors: boolean;
+  prompted: boolean;
+  status: number;
+}
+
+export interface Methods {
+  /** Answered by the host itself: loads the addon, and the engine from `folder`. */
+  start(args: { addon: string; folder: string }): undefined;
+  libraries(args: object): Library[];
+  openDump(args: { path: string }): undefined;
+  endSession(args: { flags: number }): undefined;
+  describeTarget(args: object): TargetFacts;
+  storedException(args: object): { thread: number; record: ExceptionRecord; context: Uint8Array } | undefined;
+  bugcheck(args: object): Bugcheck | undefined;
+  selectScope(args: { scope: Scope }): undefined;
+  execute(args: { command: string; limit: number; scope?: Scope }): CommandOutcome;
+  disassemble(args: { scope: Scope; address: bigint; count: number }): {
+    address: bigint;
+    bytes: Uint8Array;
+    text: string;
+  }[];
+  walkStack(args: { scope: Scope; limit: number; from?: Uint8Array }): EngineFrame[];
+  threads(args: object): EngineThread[];
+  readMemory(args: { address: bigint; size: number; physical: boolean }): Uint8Array;
+  writeMemory(args: { address: bigint; bytes: Uint8Array }): number;
+  searchMemory(args: { pattern: Uint8Array; first: bigint; last: bigint; limit: number }): bigint[];
+  readRegisters(args: { scope: Scope; names: string[] }): { name: string; bytes?: Uint8Array }[];
+  modules(args: object): EngineModule[];
+  setSearchPath(args: { path: string }): undefined;
+  reload(args: { arguments: string }): undefined;
+  nameAddresses(args: { addresses: { address: bigint; inlineContext?: number }[] }): AddressName[];
+  findSymbol(args: { name: string }): { address: bigint; size: number; tag: number }[];
+  describeType(args: { module: bigint; id: number }): EngineType;
+  locals(args: { scope: Scope }): EngineLocal[];
+  evaluate(args: { scope: Scope; expression: string }): Evaluation;
+  addBreakpoint(args: { address: bigint; size?: number; onRead: boolean }): number;
+  removeBreakpoint(args: { id: number }): undefined;
+  findLine(args: { file: string; line: number; flags: number }): { address: bigint; size: number; line: number }[];
+}

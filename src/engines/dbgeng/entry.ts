@@ -1,0 +1,17 @@
+import type { EngineEntry } from "../../debugger/engine.ts";
+
+export interface DbgEngSettings {
+  /** The folder of dbgeng.dll, if the operator named one. */
+  enginePath: string | undefined;
+  /** The operator's symbol paths, in order. */
+  symbolPaths: string[];
+}
+
+export function dbgEngEntry(flags: { enginePath: string | undefined; symbols: string | undefined }): EngineEntry {
+  return {
+    name: "dbgeng",
+    abilities: ["memory", "registers", "disassembly", "commands"],
+    claims: (request) => request.kind === "dump",
+    load: async () => (await import("./engine.ts")).createEngine(flags.enginePath, flags.symbols),
+  };
+}

@@ -1,0 +1,161 @@
+import { dirname, win32 } from "node:path";
+import type { Module } from "../../debugger/model.ts";
+import { hex } from "../../debugger/numbers.ts";
+import type { Job } from "../../platform/job.ts";
+import { parseImageHeaders } from "../../symbols/pe.ts";
+import type { Found, ModuleIdentity, SymbolSearch } from "../../symbols/search.ts";
+import { type EngineModule, SYMBOL_TYPE } from "./addon.ts";
+import type { AddressSpace } from "./address-space.ts";
+import type { Minidump } from "./dump/minidump.ts";
+import { type Link, orElse } from "./link.ts";
+import { SearchPath } from "./search-path.ts";
+
+export interface LoadedModule extends ModuleIdentity {
+  /** The file's name, such as `app.exe`. */
+  name: string;
+  /** The name that stands before `!` in the engine's commands. */
+  alias: string;
+  base: bigint;
+  version?: string;
+  /** Part of Windows, as far as its path and name tell. */
+  system: boolean;
+  found?: Found;
+}
+
+const WINDOWS_FOLDER = /^(?:\\\?\?\\)?[a-z]:\\(?:windows|winnt)\\(?:system32|syswow64|sychpe32|winsxs)\\/i;
+/** Other makers' drivers lie in System32 too, so in a kernel only these count. */
+const KERNEL_CORE =
+  /^(?:ntoskrnl|ntkrnlmp|ntkrnlpa|ntkrpamp|hal\w*|win32k\w*|wdf01000|fltmgr|ndis|netio|tcpip|ntfs|storport|dxgkrnl|ci|kdcom|kd)\.\w+$/i;
+/** A name that `.reload` reads as nothing but a name. */
+const PLAIN_NAME = /^\w[\w.+-]*$/;
+
+/** The target's modules, and the finding of their images and PDBs. */
+export class ModuleTable {
+  /** Goes up whenever the engine's symbols change, which voids what was learnt from them. */
+  generation = 0;
+  readonly #link: Link;
+  readonly #space: AddressSpace;
+  readonly #search: SymbolSearch;
+  readonly #path: SearchPath;
+  readonly #kernel: boolean;
+  readonly #recorded: Map<bigint, Minidump["modules"][number]>;
+  readonly #soughtInStores = new WeakSet<LoadedModule>();
+  #modules: LoadedModule[] = [];
+  #handing: Promise<unknown> = Promise.resolve();
+
+  constructor(link: Link, space: AddressSpace, search: SymbolSearch, kernel: boolean, minidump?: Minidump) {
+    this.#link = link;
+    this.#space = space;
+    this.#search = search;
+    this.#path = new SearchPath(link);
+    this.#kernel = kernel;
+    this.#recorded = new Map(minidump?.modules.map((module) => [space.fromEngine(module.base), module]));
+  }
+
+  get all(): readonly LoadedModule[] {
+    return this.#modules;
+  }
+
+  at(address: bigint): LoadedModule | undefined {
+    return this.#modules.find(({ base, size }) => address >= base && address < base + BigInt(size));
+  }
+
+  locate(address: bigint): string | undefined {
+    const module = this.at(address);
+    return module && `${module.name}+${hex(address - module.base)}`;
+  }
+
+  /** Takes the engine's list, and looks on disk for the files of modules that are new. */
+  async refresh(job: Job): Promise<void> {
+    const known = new Map(this.#modules.map((module) => [`${module.base} ${module.timestamp}`, module]));
+    const listed = await this.#link.call("modules", {});
+    this.#modules = await Promise.all(
+      listed.map((one) => known.get(`${this.#space.fromEngine(one.base)} ${one.timestamp}`) ?? this.#identify(one)),
+    );
+    const fresh = this.#modules.filter((module) => !module.found);
+    await this.#seek(fresh, job, false);
+  }
+
+  /** Asks the symbol stores for what these modules lack. Returns whether anything came. */
+  async fetch(modules: Iterable<LoadedModule>, job: Job): Promise<boolean> {
+    if (!this.#search.usesStores) return false;
+    const wanted = [...new Set(modules)].filter((module) => module.found?.pending || !this.#soughtInStores.has(module));
+    const changed = await this.#seek(wanted, job, true);
+    for (const module of wanted) this.#soughtInStores.add(module);
+    return changed;
+  }
+
+  async describe(): Promise<Module[]> {
+    const states = new Map(
+      (await this.#link.call("modules", {})).map((one) => [this.#space.fromEngine(one.base), one]),
+    );
+    return this.#modules.map(({ name, path, base, size, version, found }) => ({
+      name,
+      path: this.localPath(path),
+      base,
+      size,
+      version,
+      symbols: symbolState(states.get(base)?.symbolType, found),
+      notes: found?.notes ?? [],
+    }));
+  }
+
+  /** Under Wine, Z: is this machine's root. A path on another drive is shown as the target has it. */
+  localPath(path: string): string {
+    return /^(?:\\[\\?]\?\\)?z:/i.test(path) ? this.#link.runtime.toLocal(path) : path;
+  }
+
+  async dispose(): Promise<void> {
+    this.#search.close();
+    await this.#path.dispose();
+  }
+
+  async #identify(module: EngineModule): Promise<LoadedModule> {
+    const base = this.#space.fromEngine(module.base);
+    const recorded = this.#recorded.get(base);
+    const path = recorded?.path ?? module.image ?? module.alias ?? "";
+    const name = win32.basename(path) || `image_${base.toString(16)}`;
+    const headers = () => parseImageHeaders((rva, size) => this.#space.read(base + BigInt(rva), size));
+    return {
+      name,
+      alias: module.alias ?? name,
+      path,
+      base,
+      size: module.size,
+      timestamp: module.timestamp,
+      version: recorded?.version,
+      pdb: recorded?.pdb ?? (await headers())?.pdb,
+      system: this.#kernel ? KERNEL_CORE.test(name) : WINDOWS_FOLDER.test(path),
+    };
+  }
+
+  async #seek(modules: LoadedModule[], job: Job, stores: boolean): Promise<boolean> {
+    const improved: LoadedModule[] = [];
+    await Promise.all(
+      modules.map(async (module) => {
+        const before = module.found;
+        module.found = await this.#search.find(module, job, { stores });
+        if (module.found.image !== before?.image || module.found.pdb !== before?.pdb) improved.push(module);
+      }),
+    );
+    if (improved.length === 0) return false;
+    const handed = this.#handing.then(() => this.#handOver(improved));
+    this.#handing = handed.catch(() => {});
+    await handed;
+    return true;
+  }
+
+  async #handOver(modules: LoadedModule[]): Promise<void> {
+    const files = modules.flatMap(({ found }) => [found?.image, found?.pdb]).filter((file) => file !== undefined);
+    await this.#path.add(files.map((file) => dirname(file)));
+    const names = modules.every(({ name }) => PLAIN_NAME.test(name)) ? modules.map(({ name }) => name) : [""];
+    for (const name of names) await this.#link.call("reload", { arguments: name }).catch(orElse(undefined));
+    this.generation++;
+  }
+}
+
+function symbolState(type: number | undefined, found: Found | undefined): Module["symbols"] {
+  if (type === SYMBOL_TYPE.exports) return "exports";
+  if (type === undefined || type === SYMBOL_TYPE.none) return "none";
+  return type === SYMBOL_TYPE.deferred && !found?.pdb ? "deferred" : "loaded";
+}

@@ -1,0 +1,41 @@
+import type { SourcePosition } from "../../debugger/model.ts";
+import { type AddressName, SYMBOL_TYPE } from "./addon.ts";
+import type { Debuggee } from "./debuggee.ts";
+import type { LoadedModule } from "./modules.ts";
+
+/** A system call's stub has no unwind data and is no longer than this. */
+const STUB_BYTES = 0x20n;
+
+export interface Named {
+  module?: LoadedModule;
+  function?: string;
+  displacement?: bigint;
+  source?: SourcePosition;
+}
+
+/** The function and line at each address, where the symbols vouch for them. */
+export async function nameAddresses(
+  { link, space, modules }: Debuggee,
+  requests: { address: bigint; inlineContext?: number }[],
+): Promise<Named[]> {
+  const addresses = requests.map(({ address, inlineContext }) => ({ address: space.toEngine(address), inlineContext }));
+  const names = await link.call("nameAddresses", { addresses });
+  return requests.map(({ address }, index) => {
+    const module = modules.at(address);
+    const named = names[index];
+    const separator = named?.name?.indexOf("!") ?? -1;
+    if (!module || !named || separator < 0 || !isVouchedFor(named, address - module.base)) return { module };
+    return {
+      module,
+      function: named.name?.slice(separator + 1),
+      displacement: named.displacement,
+      source: named.file && named.line > 0 ? { file: modules.localPath(named.file), line: named.line } : undefined,
+    };
+  });
+}
+
+/** With exports alone the engine gives the nearest name, however far away and unrelated. */
+function isVouchedFor({ symbolType, displacement, functionStart }: AddressName, offset: bigint): boolean {
+  if (symbolType !== SYMBOL_TYPE.exports) return true;
+  return functionStart === undefined ? displacement <= STUB_BYTES : offset - displacement === BigInt(functionStart);
+}

@@ -1,0 +1,94 @@
+import type { Frame, Place, Stack } from "../../../debugger/model.ts";
+import { RingsideError } from "../../../errors.ts";
+import { backgroundJob, type Job } from "../../../platform/job.ts";
+import type { EngineFrame, Scope } from "../addon.ts";
+import type { Debuggee } from "../debuggee.ts";
+import { nameAddresses } from "../names.ts";
+import type { ThreadTable } from "../threads.ts";
+import { walk } from "./walk.ts";
+
+/** A stack that overflowed has tens of thousands. */
+const MAX_FRAMES = 10_000;
+/** The C runtime's code is linked into the user's module, but is not the user's. */
+const RUNTIME_SOURCE = /[\\/](?:vctools|minkernel|mingw-w64-crt)[\\/]|[\\/]VC[\\/]Tools[\\/]MSVC[\\/]/i;
+
+interface Walked {
+  frames: EngineFrame[];
+  limit: number;
+  generation: number;
+}
+
+/** Each thread's frames, kept until the target next runs. */
+export class Stacks {
+  readonly #debuggee: Debuggee;
+  readonly #threads: ThreadTable;
+  readonly #walked = new Map<number, Walked>();
+  readonly #faults = new Map<number, Uint8Array>();
+
+  constructor(debuggee: Debuggee, threads: ThreadTable) {
+    this.#debuggee = debuggee;
+    this.#threads = threads;
+  }
+
+  /** A crashed thread's own registers show whatever wrote the dump; its stack starts from these instead. */
+  startAtFault(thread: number, context: Uint8Array): void {
+    this.#faults.set(thread, context);
+    this.#walked.delete(thread);
+  }
+
+  async read(thread: number, wanted: number, job: Job): Promise<Stack> {
+    const limit = Math.min(wanted, MAX_FRAMES);
+    const { modules } = this.#debuggee;
+    // A download that missed an earlier call's deadline may have arrived since.
+    const earlier = this.#walked.get(thread)?.frames.flatMap((frame) => modules.at(frame.address) ?? []);
+    await modules.fetch(earlier ?? [], job);
+    const frames = await this.#frames(thread, limit + 1, job);
+    return { frames: await this.#describe(frames.slice(0, limit)), truncated: frames.length > limit };
+  }
+
+  async scopeOf({ thread, frame }: Place): Promise<Scope> {
+    const scope = await this.#threads.scopeOf(thread);
+    if (frame === 0 && !this.#faults.has(thread)) return scope;
+    const walked = (await this.#frames(thread, Math.min(frame + 1, MAX_FRAMES), backgroundJob(0)))[frame];
+    if (!walked) throw new RingsideError("NO_SUCH_FRAME", `Thread ${thread} has no frame ${frame}.`);
+    return { ...scope, context: walked.context, frame: walked.frame };
+  }
+
+  forget(): void {
+    this.#walked.clear();
+    this.#faults.clear();
+  }
+
+  async #frames(thread: number, limit: number, job: Job): Promise<EngineFrame[]> {
+    const { modules } = this.#debuggee;
+    const known = this.#walked.get(thread);
+    if (known?.generation === modules.generation && (known.limit >= limit || known.frames.length < known.limit))
+      return known.frames;
+    const scope = await this.#threads.scopeOf(thread);
+    const frames = await walk(this.#debuggee, { scope, from: this.#faults.get(thread), limit }, job);
+    this.#walked.set(thread, { frames, limit, generation: modules.generation });
+    return frames;
+  }
+
+  async #describe(frames: EngineFrame[]): Promise<Frame[]> {
+    const innermost = frames.findIndex((frame) => !frame.inlined);
+    // A return address can lie in the next line or function; the byte before it is in the call.
+    const requests = frames.map(({ address, inlineContext }, index) => ({
+      address: innermost >= 0 && index > innermost ? address - 1n : address,
+      inlineContext,
+    }));
+    const names = await nameAddresses(this.#debuggee, requests);
+    return frames.map(({ address, inlined }, index) => {
+      const { module, function: name, source } = names[index] ?? {};
+      return {
+        function: name,
+        module: module?.name,
+        address,
+        moduleOffset: module && Number(address - module.base),
+        source,
+        inlined,
+        system: module?.system || RUNTIME_SOURCE.test(source?.file ?? ""),
+      };
+    });
+  }
+}

@@ -1,0 +1,53 @@
+import type { Thread } from "../../debugger/model.ts";
+import { RingsideError } from "../../errors.ts";
+import type { EngineThread, Scope } from "./addon.ts";
+import type { Debuggee } from "./debuggee.ts";
+
+/** The target's threads, or a kernel's processors, by the ids that callers know them by. */
+export class ThreadTable {
+  readonly #debuggee: Debuggee;
+  readonly #recordedNames: Map<number, string | undefined>;
+  #threads: Promise<EngineThread[]> | undefined;
+
+  constructor(debuggee: Debuggee, recorded: Thread[] = []) {
+    this.#debuggee = debuggee;
+    this.#recordedNames = new Map(recorded.map(({ id, name }) => [id, name]));
+  }
+
+  async list(): Promise<Thread[]> {
+    return (await this.#all()).map((thread) => {
+      const id = this.#idOf(thread);
+      return { id, name: this.#recordedNames.get(id) ?? thread.name };
+    });
+  }
+
+  /** The thread of the last event, or else the first. */
+  async eventThread(): Promise<number> {
+    const all = await this.#all();
+    const thread = all.find(({ hadEvent }) => hadEvent) ?? all[0];
+    if (!thread) throw new RingsideError("DUMP_DAMAGED", "The target has no threads.");
+    return this.#idOf(thread);
+  }
+
+  async scopeOf(id: number): Promise<Scope> {
+    const found = (await this.#all()).find((thread) => this.#idOf(thread) === id);
+    if (!found) throw new RingsideError("NO_SUCH_THREAD", `There is no thread ${id}.`);
+    return { process: found.process, thread: found.thread, machine: this.#debuggee.machine.code };
+  }
+
+  forget(): void {
+    this.#threads = undefined;
+  }
+
+  #idOf(thread: EngineThread): number {
+    return this.#debuggee.kernel ? thread.thread : thread.systemId;
+  }
+
+  #all(): Promise<EngineThread[]> {
+    this.#threads ??= this.#debuggee.link.call("threads", {}).catch((error: unknown) => {
+      this.forget();
+      throw error;
+    });
+    return this.#threads;
+  }
+}

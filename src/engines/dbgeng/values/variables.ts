@@ -1,0 +1,100 @@
+import type { Place, Variable, VariablePage } from "../../../debugger/model.ts";
+import { RingsideError } from "../../../errors.ts";
+import type { EngineLocal, Evaluation } from "../addon.ts";
+import type { Debuggee } from "../debuggee.ts";
+import { EngineError } from "../link.ts";
+import type { Stacks } from "../stack/stacks.ts";
+import { type Children, childrenOf } from "./children.ts";
+import { EVALUATED, LISTED, preview, type Room } from "./preview.ts";
+import { type Value, ValueReader } from "./reader.ts";
+import { pointerTo, TAG } from "./types.ts";
+
+/** Locals, expressions and their children. */
+export class Variables {
+  readonly reader: ValueReader;
+  readonly #debuggee: Debuggee;
+  readonly #stacks: Stacks;
+  #parents: Children[] = [];
+
+  constructor(debuggee: Debuggee, stacks: Stacks) {
+    this.reader = new ValueReader(debuggee);
+    this.#debuggee = debuggee;
+    this.#stacks = stacks;
+  }
+
+  async locals(place: Place): Promise<Variable[]> {
+    const locals = await this.#debuggee.link.call("locals", { scope: await this.#stacks.scopeOf(place) });
+    locals.sort((a, b) => Number(b.isArgument) - Number(a.isArgument));
+    return Promise.all(locals.map((local) => this.#describeLocal(local)));
+  }
+
+  async children(handle: number, offset: number, count: number): Promise<VariablePage> {
+    const children = this.#parents[handle];
+    if (!children) throw new RingsideError("STALE_REF", "The value is from before the target last ran.");
+    const length = Math.max(0, Math.min(count, children.total - offset));
+    const page = await Promise.all(Array.from({ length }, (_, index) => children.at(offset + index)));
+    const variables = await Promise.all(page.map(({ name, value }) => this.#describe(name, value, LISTED)));
+    return { variables, total: children.total };
+  }
+
+  async evaluate(expression: string, place: Place): Promise<Variable> {
+    return this.#describe(expression, await this.valueOf(expression, place), EVALUATED);
+  }
+
+  /** A C++ expression. A register needs no `@` unless a variable has its name. */
+  async valueOf(expression: string, place: Place): Promise<Value> {
+    const { link, machine } = this.#debuggee;
+    const scope = await this.#stacks.scopeOf(place);
+    const evaluate = (text: string) => link.call("evaluate", { scope, expression: text });
+    const registers = new RegExp(String.raw`(?<![\w@$.!:]|->)(?:${machine.generalRegisters.join("|")})\b`, "g");
+    const marked = expression.replace(registers, "@$&");
+    try {
+      const result = await evaluate(expression).catch((error: unknown) =>
+        marked === expression ? Promise.reject(error) : evaluate(marked),
+      );
+      return await this.#valueOfResult(result);
+    } catch (error) {
+      if (!(error instanceof EngineError)) throw error;
+      throw new RingsideError("EVALUATION_FAILED", "The expression could not be evaluated.", {
+        detail: error.output.trim() || error.message,
+      });
+    }
+  }
+
+  /** The number that an expression stands for: an array, struct or function stands for its address. */
+  async numberOf(expression: string, place: Place): Promise<bigint> {
+    const value = await this.valueOf(expression, place);
+    const standsForAddress = ["array", "struct", "function", "opaque"].includes(value.type.kind);
+    const number = standsForAddress ? value.at : await this.reader.integer(value);
+    if (typeof number === "bigint") return number;
+    throw new RingsideError("EVALUATION_FAILED", "The expression has no value that can be read.");
+  }
+
+  forget(): void {
+    this.#parents = [];
+  }
+
+  async #valueOfResult(result: Evaluation): Promise<Value> {
+    const { types } = this.reader;
+    let type = await types.get(result);
+    // The engine makes up pointer types that no PDB holds, as for `&x`.
+    if (result.tag === TAG.pointer && type.kind !== "pointer")
+      type = pointerTo(await types.get({ module: result.module, type: result.innerType }), result.size);
+    const inMemory = result.address !== undefined && ["array", "struct", "function"].includes(type.kind);
+    return { type, at: inMemory ? this.#debuggee.space.fromEngine(result.address ?? 0n) : result.bytes };
+  }
+
+  async #describeLocal(local: EngineLocal): Promise<Variable> {
+    const { name = "", address, bytes, text } = local;
+    const type = await this.reader.types.get(local);
+    const at = address === undefined ? bytes : this.#debuggee.space.fromEngine(address);
+    if (at !== undefined) return this.#describe(name, { type, at }, LISTED);
+    const isKnown = text && !text.startsWith("<");
+    return { name, type: type.name, value: isKnown ? text.replace(/^0n/, "") : "<optimised away>" };
+  }
+
+  async #describe(name: string, value: Value, room: Room): Promise<Variable> {
+    const [text, children] = await Promise.all([preview(this.reader, value, room), childrenOf(this.reader, value)]);
+    return { name, type: value.type.name, value: text, handle: children && this.#parents.push(children) - 1 };
+  }
+}

@@ -1,0 +1,32 @@
+// The host process's end of the channel.
+import { connect } from "node:net";
+import { CHANNEL_VARIABLE, type ChannelAddress, type Failure, receive, send, type ToHost } from "./wire.ts";
+
+export interface HostService {
+  call(id: number, method: string, args: unknown): unknown;
+  cancel(id: number): void;
+  describeFailure(error: unknown): Failure;
+  /** The server closed the channel, or died. The host must release its target and exit. */
+  closed(): void;
+}
+
+/** Connects to the server that started this process. Returns the function that sends it an event. */
+export function serveHost(service: HostService): (event: unknown) => void {
+  const { endpoint, token }: ChannelAddress = JSON.parse(process.env[CHANNEL_VARIABLE] ?? "");
+  // A launched program must not inherit it.
+  delete process.env[CHANNEL_VARIABLE];
+  const socket = typeof endpoint === "string" ? connect(endpoint) : connect(endpoint, "127.0.0.1").setNoDelay();
+  socket.write(token);
+  // "close" follows every error.
+  socket.on("error", () => {}).on("close", () => service.closed());
+  receive<ToHost>(socket, async (message) => {
+    if ("cancel" in message) return service.cancel(message.cancel);
+    const { id, method, args } = message;
+    try {
+      send(socket, { id, result: await service.call(id, method, args) });
+    } catch (error) {
+      send(socket, { id, failure: service.describeFailure(error) });
+    }
+  });
+  return (event) => send(socket, { event });
+}
