@@ -1,5 +1,5 @@
 // Bundles the server and the host processes into dist/, or into the folder given as the first argument.
-import { existsSync, rmSync } from "node:fs";
+import { rmSync } from "node:fs";
 import { build } from "esbuild";
 
 const outdir = process.argv[2] ?? "dist";
@@ -20,10 +20,9 @@ await build({
     js: 'import{createRequire as __createRequire}from"node:module";const require=__createRequire(import.meta.url);',
   },
 });
-if (existsSync("src/engines/dbgeng/host/main.ts"))
-  await build({
-    ...shared,
-    entryPoints: { "dbgeng-host": "src/engines/dbgeng/host/main.ts" },
-    format: "cjs",
-    outExtension: { ".js": ".cjs" },
-  });
+await build({
+  ...shared,
+  entryPoints: { "dbgeng-host": "src/engines/dbgeng/host/main.ts" },
+  format: "cjs",
+  outExtension: { ".js": ".cjs" },
+});
