@@ -56,7 +56,8 @@ struct TypedRequest {
   ULONG64 reserved[8];
 };
 
-constexpr ULONG kRelease = 1, kEvaluate = 5;
+constexpr ULONG kRelease = 1, kEvaluate = 5, kDereference = 13;
+constexpr size_t kFailureOutputLimit = 8000;
 constexpr ULONG kInMemory = 1;
 
 HRESULT request(Debugger& debugger, TypedRequest& header, const std::string& text) {
@@ -79,22 +80,52 @@ std::string narrow(const std::wstring& text) {
   return converted;
 }
 
+void release(Debugger& debugger, const TypedData& data) {
+  TypedRequest releasing{};
+  releasing.operation = kRelease;
+  releasing.in = data;
+  request(debugger, releasing, "");
+}
+
+// The engine makes up pointer types that no PDB holds, as for `&x`. Only following one tells what it points to.
+Record describeResult(Debugger& debugger, const TypedData& data) {
+  constexpr ULONG kPointer = 14, kMadeUp = 0x80000000;
+  Record described{{"module", data.module}, {"type", data.type}, {"size", data.size}};
+  if (data.tag != kPointer || data.type < kMadeUp) return described;
+  TypedRequest following{};
+  following.operation = kDereference;
+  following.in = data;
+  const bool followed = SUCCEEDED(request(debugger, following, ""));
+  described.push_back({"isMadeUpPointer", true});
+  if (!followed) return described;
+  described.push_back({"target", describeResult(debugger, following.out)});
+  release(debugger, following.out);
+  return described;
+}
+
+// A typed request fails in silence; only the command prints why.
+void printFailure(Debugger& debugger, const std::wstring& expression) {
+  debugger.output.begin(kFailureOutputLimit, false);
+  debugger.control->ExecuteWide(DEBUG_OUTCTL_THIS_CLIENT, (L"?? " + expression).c_str(),
+                                DEBUG_EXECUTE_NO_REPEAT | DEBUG_EXECUTE_NOT_LOGGED);
+  debugger.client->FlushCallbacks();
+}
+
 Value evaluate(Debugger& debugger, const Value& arguments) {
   debugger.view.borrow(arguments["scope"]);
-  debugger.output.take();
+  const std::wstring& expression = arguments["expression"].text();
   TypedRequest evaluation{};
   evaluation.operation = kEvaluate;
-  check(request(debugger, evaluation, narrow(arguments["expression"].text())), "Evaluate");
-  const TypedData result = evaluation.out;
-  TypedRequest release{};
-  release.operation = kRelease;
-  release.in = result;
-  request(debugger, release, "");
-  return Record{
-      {"module", result.module},       {"type", result.type},
-      {"innerType", result.innerType}, {"tag", result.tag},
-      {"size", result.size},           {"address", result.flags & kInMemory ? Value(result.address) : Value()},
-      {"bytes", bytesOf(result.data)}};
+  const HRESULT code = request(debugger, evaluation, narrow(expression));
+  // Only an expression that the guard found harmless may run twice, or become part of a command.
+  if (FAILED(code) && arguments["repeatable"].flag()) printFailure(debugger, expression);
+  check(code, "Evaluate");
+  const TypedData& result = evaluation.out;
+  Record described = describeResult(debugger, result);
+  described.push_back({"address", result.flags & kInMemory ? Value(result.address) : Value()});
+  described.push_back({"bytes", bytesOf(result.data)});
+  release(debugger, result);
+  return described;
 }
 
 }  // namespace

@@ -106,10 +106,14 @@ export interface EngineLocal extends TypeRef {
   text?: string;
 }
 
-export interface Evaluation extends TypeRef {
-  innerType: number;
-  tag: number;
+export interface ResultType extends TypeRef {
   size: number;
+  /** A pointer type that no PDB holds. `target` is absent where the pointer leads nowhere. */
+  isMadeUpPointer?: boolean;
+  target?: ResultType;
+}
+
+export interface Evaluation extends ResultType {
   address?: bigint;
   bytes: Uint8Array;
 }
@@ -152,7 +156,7 @@ export interface Methods {
   findSymbol(args: { name: string }): { address: bigint; size: number; tag: number }[];
   describeType(args: { module: bigint; id: number }): EngineType;
   locals(args: { scope: Scope }): EngineLocal[];
-  evaluate(args: { scope: Scope; expression: string }): Evaluation;
+  evaluate(args: { scope: Scope; expression: string; repeatable: boolean }): Evaluation;
   addBreakpoint(args: { address: bigint; size?: number; onRead: boolean }): number;
   removeBreakpoint(args: { id: number }): undefined;
   findLine(args: { file: string; line: number; flags: number }): { address: bigint; size: number; line: number }[];

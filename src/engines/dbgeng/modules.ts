@@ -40,6 +40,7 @@ export class ModuleTable {
   readonly #kernel: boolean;
   readonly #recorded: Map<bigint, Minidump["modules"][number]>;
   readonly #soughtInStores = new WeakSet<LoadedModule>();
+  readonly #read = new WeakSet<Found>();
   #modules: LoadedModule[] = [];
   #handing: Promise<unknown> = Promise.resolve();
 
@@ -83,6 +84,15 @@ export class ModuleTable {
     const changed = await this.#seek(wanted, job, true);
     for (const module of wanted) this.#soughtInStores.add(module);
     return changed;
+  }
+
+  /** Has the engine read every PDB that was found, as it seeks an unqualified name only in those that it has read. */
+  async readSymbols(): Promise<void> {
+    const unread = this.#modules.filter((module) => module.found?.pdb && !this.#read.has(module.found));
+    if (unread.length === 0) return;
+    const addresses = unread.map(({ base }) => ({ address: this.#space.toEngine(base) }));
+    await this.#link.call("nameAddresses", { addresses });
+    for (const { found } of unread) if (found) this.#read.add(found);
   }
 
   async describe(): Promise<Module[]> {

@@ -5,6 +5,8 @@ import type { LoadedModule } from "./modules.ts";
 
 /** A system call's stub has no unwind data and is no longer than this. */
 const STUB_BYTES = 0x20n;
+/** As the names of inlined functions have it. */
+const ANONYMOUS_NAMESPACE = /\?A0x[0-9a-f]+/g;
 
 export interface Named {
   module?: LoadedModule;
@@ -27,7 +29,7 @@ export async function nameAddresses(
     if (!module || !named || separator < 0 || !isVouchedFor(named, address - module.base)) return { module };
     return {
       module,
-      function: named.name?.slice(separator + 1),
+      function: named.name?.slice(separator + 1).replace(ANONYMOUS_NAMESPACE, "`anonymous namespace'"),
       displacement: named.displacement,
       source: named.file && named.line > 0 ? { file: modules.localPath(named.file), line: named.line } : undefined,
     };

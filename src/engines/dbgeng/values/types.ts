@@ -1,4 +1,4 @@
-import type { EngineType, TypeRef } from "../addon.ts";
+import type { EngineType, ResultType, TypeRef } from "../addon.ts";
 import type { Debuggee } from "../debuggee.ts";
 
 export interface Member extends TypeRef {
@@ -18,7 +18,7 @@ export type Type = { name: string; size: number } & (
   | { kind: "struct"; members: Member[] }
 );
 
-export const TAG = { struct: 11, enum: 12, function: 13, pointer: 14, array: 15, base: 16, typedef: 17 } as const;
+const TAG = { struct: 11, enum: 12, function: 13, pointer: 14, array: 15, base: 16, typedef: 17 } as const;
 /** A hostile PDB can make a type its own element. */
 const MAX_NESTING = 32;
 
@@ -44,7 +44,7 @@ function basicName({ baseType = 0, size }: EngineType): string {
   return BASIC_NAMES[baseType] ?? "void";
 }
 
-export function basicType(name: string, size: number): Type {
+function basicType(name: string, size: number): Type {
   if (name === "bool") return { kind: "bool", name, size };
   if (/^(?:float|double)$/.test(name)) return { kind: "float", name, size };
   if (name === "void" || size === 0) return { kind: "opaque", name, size };
@@ -52,7 +52,7 @@ export function basicType(name: string, size: number): Type {
   return { kind: "integer", name, size, signed: !/^unsigned|wchar|char\d/.test(name), character };
 }
 
-export function pointerTo(target: Type, size: number, reference = false): Type {
+function pointerTo(target: Type, size: number, reference = false): Type {
   const name = `${target.name}${target.kind === "pointer" ? "" : " "}${reference ? "&" : "*"}`;
   return { kind: "pointer", name, size, target, reference };
 }
@@ -96,6 +96,11 @@ export class TypeTable {
       default:
         return basicType(name || "void", size);
     }
+  }
+
+  async ofResult(result: ResultType): Promise<Type> {
+    if (!result.isMadeUpPointer) return this.get(result);
+    return pointerTo(result.target ? await this.ofResult(result.target) : basicType("void", 0), result.size);
   }
 
   /** Type ids last only as long as their module's symbols. */

@@ -1,13 +1,12 @@
 import type { Place, Variable, VariablePage } from "../../../debugger/model.ts";
 import { RingsideError } from "../../../errors.ts";
-import type { EngineLocal, Evaluation } from "../addon.ts";
+import type { EngineLocal } from "../addon.ts";
 import type { Debuggee } from "../debuggee.ts";
-import { EngineError } from "../link.ts";
 import type { Stacks } from "../stack/stacks.ts";
 import { type Children, childrenOf } from "./children.ts";
+import { evaluateExpression } from "./evaluate.ts";
 import { EVALUATED, LISTED, preview, type Room } from "./preview.ts";
 import { type Value, ValueReader } from "./reader.ts";
-import { pointerTo, TAG } from "./types.ts";
 
 /** Locals, expressions and their children. */
 export class Variables {
@@ -41,24 +40,12 @@ export class Variables {
     return this.#describe(expression, await this.valueOf(expression, place), EVALUATED);
   }
 
-  /** A C++ expression. A register needs no `@` unless a variable has its name. */
   async valueOf(expression: string, place: Place): Promise<Value> {
-    const { link, machine } = this.#debuggee;
-    const scope = await this.#stacks.scopeOf(place);
-    const evaluate = (text: string) => link.call("evaluate", { scope, expression: text });
-    const registers = new RegExp(String.raw`(?<![\w@$.!:]|->)(?:${machine.generalRegisters.join("|")})\b`, "g");
-    const marked = expression.replace(registers, "@$&");
-    try {
-      const result = await evaluate(expression).catch((error: unknown) =>
-        marked === expression ? Promise.reject(error) : evaluate(marked),
-      );
-      return await this.#valueOfResult(result);
-    } catch (error) {
-      if (!(error instanceof EngineError)) throw error;
-      throw new RingsideError("EVALUATION_FAILED", "The expression could not be evaluated.", {
-        detail: error.output.trim() || error.message,
-      });
-    }
+    const result = await evaluateExpression(this.#debuggee, expression, await this.#stacks.scopeOf(place));
+    const type = await this.reader.types.ofResult(result);
+    const { address } = result;
+    const inMemory = address !== undefined && ["array", "struct", "function"].includes(type.kind);
+    return { type, at: inMemory ? this.#debuggee.space.fromEngine(address) : result.bytes };
   }
 
   /** The number that an expression stands for: an array, struct or function stands for its address. */
@@ -72,16 +59,6 @@ export class Variables {
 
   forget(): void {
     this.#parents = [];
-  }
-
-  async #valueOfResult(result: Evaluation): Promise<Value> {
-    const { types } = this.reader;
-    let type = await types.get(result);
-    // The engine makes up pointer types that no PDB holds, as for `&x`.
-    if (result.tag === TAG.pointer && type.kind !== "pointer")
-      type = pointerTo(await types.get({ module: result.module, type: result.innerType }), result.size);
-    const inMemory = result.address !== undefined && ["array", "struct", "function"].includes(type.kind);
-    return { type, at: inMemory ? this.#debuggee.space.fromEngine(result.address ?? 0n) : result.bytes };
   }
 
   async #describeLocal(local: EngineLocal): Promise<Variable> {
