@@ -1,6 +1,7 @@
 // Bundles the server and the host processes into dist/, or into the folder given as the first argument.
 import { rmSync } from "node:fs";
 import { build } from "esbuild";
+import { unusedModules } from "./unused-modules.mjs";
 
 const outdir = process.argv[2] ?? "dist";
 const shared = { bundle: true, platform: "node", target: "node20", mainFields: ["module", "main"], outdir };
@@ -14,6 +15,7 @@ await build({
   splitting: true,
   // The simulated target carries its source.
   loader: { ".c": "text" },
+  plugins: [unusedModules],
   minifySyntax: true,
   minifyWhitespace: true,
   banner: {

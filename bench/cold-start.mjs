@@ -1,0 +1,56 @@
+// Time from spawning the server to its tools/list reply, beside a Node that does nothing.
+// Usage: npm run build && node bench/cold-start.mjs [ROUNDS]. The two alternate, so that load falls on both alike.
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { cpus } from "node:os";
+import { resolve } from "node:path";
+import { createInterface } from "node:readline";
+import { CHECKOUT, HOME } from "../scripts/home.mjs";
+
+const BUNDLE = resolve(CHECKOUT, process.env.RINGSIDE_BUNDLE ?? "dist", "ringside-mcp.js");
+const ROUNDS = Number(process.argv[2] ?? 31);
+const GOAL = 2.5;
+const options = { env: { ...process.env, RINGSIDE_HOME: HOME }, stdio: ["pipe", "pipe", "inherit"] };
+
+async function bareNode() {
+  const started = performance.now();
+  await once(spawn(process.execPath, ["-e", "0"], options), "exit");
+  return performance.now() - started;
+}
+
+async function server() {
+  const started = performance.now();
+  const child = spawn(process.execPath, [BUNDLE], options);
+  const exited = once(child, "exit");
+  const replies = createInterface({ input: child.stdout })[Symbol.asyncIterator]();
+  const send = (message) => child.stdin.write(`${JSON.stringify({ jsonrpc: "2.0", ...message })}\n`);
+  const clientInfo = { name: "bench", version: "1" };
+  send({ id: 1, method: "initialize", params: { protocolVersion: "2025-11-25", capabilities: {}, clientInfo } });
+  await replies.next();
+  send({ method: "notifications/initialized" });
+  send({ id: 2, method: "tools/list" });
+  const { value } = await replies.next();
+  const elapsed = performance.now() - started;
+  if (!JSON.parse(value ?? "{}").result?.tools.length) throw new Error(`The server listed no tools: ${value}`);
+  child.stdin.end();
+  await exited;
+  return elapsed;
+}
+
+function summarize(name, times) {
+  const sorted = times.toSorted((a, b) => a - b);
+  const at = (share) => sorted[Math.round(share * (sorted.length - 1))];
+  console.log(`${name.padEnd(22)}median ${at(0.5).toFixed(0)} ms, from ${at(0).toFixed(0)} to ${at(1).toFixed(0)}`);
+  return at(0.5);
+}
+
+const [bare, ours] = [[], []];
+for (let round = 0; round < ROUNDS; round++) {
+  bare.push(await bareNode());
+  ours.push(await server());
+}
+console.log(`${ROUNDS} rounds, Node ${process.version}, ${cpus().length} x ${cpus()[0]?.model}`);
+const base = summarize("node -e 0", bare);
+console.log(
+  `${"ratio".padEnd(22)}${(summarize("spawn to tools/list", ours) / base).toFixed(2)} (goal: at most ${GOAL})`,
+);
