@@ -1,4 +1,5 @@
-import { BinaryFile, MalformedError, textAt } from "./binary-file.ts";
+import { withBinaryFile } from "../platform/binary-file.ts";
+import { MalformedError, type ReadBytes, readExactly, textAt } from "./bytes.ts";
 import { type PdbRecord, pdbId } from "./ids.ts";
 
 export interface ImageSection {
@@ -20,12 +21,12 @@ export interface ImageHeaders {
   pdb?: PdbRecord;
 }
 
-/** May return fewer bytes than asked for, or fail, where they are absent. */
-export type ReadImage = (rva: number, size: number) => Promise<Uint8Array>;
-
 const PE_SIGNATURE = 0x4550;
 const FILE_HEADER_SIZE = 24;
-const DIRECTORIES_BY_MAGIC: Record<number, number> = { 267: 96, 523: 112 }; // PE32, PE32+
+const DIRECTORIES_BY_MAGIC = new Map([
+  [0x10b, 96], // PE32
+  [0x20b, 112], // PE32+
+]);
 const DEBUG_DIRECTORY = 6;
 const DEBUG_ENTRY_SIZE = 28;
 const CODEVIEW_ENTRY = 2;
@@ -36,23 +37,20 @@ const MAX_DEBUG_ENTRIES = 64;
 const MAX_CODEVIEW_SIZE = 4096;
 
 /** The headers of an image on disk. Throws MalformedError for any other file, and for one that is cut short. */
-export async function readImageIdentity(file: string): Promise<ImageHeaders> {
-  const image = await BinaryFile.open(file);
-  try {
-    const { headers, debug } = await parseHeaders((offset, size) => image.read(offset, size));
+export function readImageIdentity(file: string): Promise<ImageHeaders> {
+  return withBinaryFile(file, async (image) => {
+    const { headers, debug } = await parseHeaders(image.read);
     if (headers.sections.some((section) => section.fileSize > 0 && section.fileOffset + section.fileSize > image.size))
       throw new MalformedError("it is cut short");
-    return await withPdbRecord(headers, debug, (rva, size) => {
+    return withPdbRecord(headers, debug, (rva, size) => {
       const section = headers.sections.find((each) => rva >= each.rva && rva < each.rva + each.fileSize);
       return image.read(section ? section.fileOffset + rva - section.rva : rva, size);
     });
-  } finally {
-    await image.close();
-  }
+  });
 }
 
 /** The headers of an image that is mapped in a target. `pdb` is left out when its page is not in the dump. */
-export async function parseImageHeaders(read: ReadImage): Promise<ImageHeaders> {
+export async function parseImageHeaders(read: ReadBytes): Promise<ImageHeaders> {
   const { headers, debug } = await parseHeaders(read);
   return withPdbRecord(headers, debug, read);
 }
@@ -69,7 +67,7 @@ interface Directory {
   size: number;
 }
 
-async function parseHeaders(read: ReadImage): Promise<{ headers: ImageHeaders; debug: Directory }> {
+async function parseHeaders(read: ReadBytes): Promise<{ headers: ImageHeaders; debug: Directory }> {
   const dos = await readExactly(read, 0, 64);
   if (dos.toString("latin1", 0, 2) !== "MZ") throw new MalformedError("it is not a Windows image");
   const start = dos.readUInt32LE(60);
@@ -80,7 +78,7 @@ async function parseHeaders(read: ReadImage): Promise<{ headers: ImageHeaders; d
   if (sectionCount > MAX_SECTIONS || optionalSize < 96) throw new MalformedError("its headers are damaged");
 
   const rest = await readExactly(read, start + FILE_HEADER_SIZE, optionalSize + sectionCount * SECTION_SIZE);
-  const directories = DIRECTORIES_BY_MAGIC[rest.readUInt16LE(0)];
+  const directories = DIRECTORIES_BY_MAGIC.get(rest.readUInt16LE(0));
   if (directories === undefined) throw new MalformedError("its headers are damaged");
   const entry = directories + DEBUG_DIRECTORY * 8;
   const hasDebug = entry + 8 <= optionalSize && rest.readUInt32LE(directories - 4) > DEBUG_DIRECTORY;
@@ -112,12 +110,12 @@ export function parseSections(table: Buffer): ImageSection[] {
   return sections;
 }
 
-async function withPdbRecord(headers: ImageHeaders, debug: Directory, read: ReadImage): Promise<ImageHeaders> {
+async function withPdbRecord(headers: ImageHeaders, debug: Directory, read: ReadBytes): Promise<ImageHeaders> {
   const pdb = await findPdbRecord(debug, read).catch(() => undefined);
   return pdb ? { ...headers, pdb } : headers;
 }
 
-async function findPdbRecord(debug: Directory, read: ReadImage): Promise<PdbRecord | undefined> {
+async function findPdbRecord(debug: Directory, read: ReadBytes): Promise<PdbRecord | undefined> {
   const count = Math.min(Math.floor(debug.size / DEBUG_ENTRY_SIZE), MAX_DEBUG_ENTRIES);
   if (count === 0) return undefined;
   const entries = await readExactly(read, debug.rva, count * DEBUG_ENTRY_SIZE);
@@ -128,10 +126,4 @@ async function findPdbRecord(debug: Directory, read: ReadImage): Promise<PdbReco
     if (record) return record;
   }
   return undefined;
-}
-
-async function readExactly(read: ReadImage, rva: number, size: number): Promise<Buffer> {
-  const bytes = await read(rva, size);
-  if (bytes.length < size) throw new MalformedError("it is cut short");
-  return Buffer.from(bytes.buffer, bytes.byteOffset, size);
 }

@@ -1,11 +1,17 @@
-import { resolve } from "node:path";
 import type { Job } from "../platform/job.ts";
-import { filesInFolder } from "./disk.ts";
+import { endsInTime } from "./deadline.ts";
+import { filesInFolder, filesInStore } from "./disk.ts";
 import { imageId, type PdbRecord } from "./ids.ts";
 import { readImageIdentity } from "./pe.ts";
-import { checkIdentity, type Wanted, wantedFile } from "./wanted.ts";
+import { Outcome } from "./store/outcome.ts";
+import { POINTER_FILE, pointerTarget } from "./store/pointer.ts";
+import type { Origin } from "./store/retrieve.ts";
+import { describeTransfers, joinTransfer, leaveTransfers, recentMiss } from "./store/transfers.ts";
+import { folderPlace, type Place, parseSymbolPath } from "./symbol-path.ts";
+import { checkIdentity, compressedName, type Wanted, wantedFile } from "./wanted.ts";
 
 export interface ModuleIdentity {
+  /** As the target recorded it. Untrusted: only its base name is used. */
   path: string;
   timestamp: number;
   size: number;
@@ -13,45 +19,155 @@ export interface ModuleIdentity {
 }
 
 export interface Found {
+  /** Local paths of verified files, which have their recorded base names, case aside. */
   image?: string;
   pdb?: string;
+  /** A file of the right name was the wrong build, whether or not the right one was found as well. */
   rejected: boolean;
+  /** A download was still under way at the job's deadline. A later `find` picks it up. */
   pending: boolean;
+  /** What was found, where it looked, and why a file was rejected. May hold untrusted names. */
   notes: string[];
 }
 
+/** The search for one file. `wanted` is absent when the file cannot be asked for. */
+interface Quest {
+  wanted?: Wanted;
+  outcome: Outcome;
+}
+
+interface Reach {
+  stores: boolean;
+  /** Called before waiting for a transfer. */
+  slow(): void;
+}
+
+/** Finds a module's image and PDB, first on the local disk and then in the stores of the symbol paths. */
 export class SymbolSearch {
-  readonly usesStores: boolean = false;
-  readonly #folders: string[];
+  /** Whether any path names a server or a share. */
+  readonly usesStores: boolean;
+  readonly #named: Place[];
+  readonly #onDisk: Pick<Place, "kind" | "location">[];
+  readonly #problems: string[];
+  #closed = false;
 
+  /** `folders` lie beside the dump or program and are never split; `paths` are symbol paths as users write them. */
   constructor(where: { folders: string[]; paths: string[] }) {
-    this.#folders = [...where.folders, ...where.paths.flatMap((path) => [path, ...path.split(";")])]
-      .filter((path) => path !== "" && !path.includes("*"))
-      .map((path) => resolve(path));
+    const parsed = where.paths.map(parseSymbolPath);
+    this.#named = parsed.flatMap((path) => path.places);
+    this.#problems = parsed.flatMap((path) => path.problems);
+    this.usesStores = this.#named.some((place) => place.remote);
+    const onDisk = [...where.folders.map(folderPlace), ...this.#named].flatMap((place) => [
+      ...(place.remote ? [] : [place]),
+      ...place.caches.map((location) => ({ kind: "store" as const, location })),
+    ]);
+    this.#onDisk = [...new Map(onDisk.map((place) => [`${place.kind} ${place.location}`, place])).values()];
   }
 
-  async find(module: ModuleIdentity, _job: Job, _options: { stores?: boolean } = {}): Promise<Found> {
-    const found: Found = { rejected: false, pending: false, notes: [] };
-    await this.#look(wantedFile("image", module.path, imageId(module)), found);
-    const pdb = module.pdb ?? (found.image ? (await readImageIdentity(found.image)).pdb : undefined);
-    await this.#look(pdb && wantedFile("pdb", pdb.name, pdb.id), found);
-    return found;
+  /** With `stores: false`, no server or share is asked. Throws only when the job is cancelled. */
+  async find(module: ModuleIdentity, job: Job, options: { stores?: boolean } = {}): Promise<Found> {
+    const image = questFor("image", module.path, imageId(module));
+    let pdb = module.pdb && questFor("pdb", module.pdb.name, module.pdb.id);
+    const takePdbFromImage = async () => {
+      if (pdb || !image.outcome.file) return false;
+      const record = (await readImageIdentity(image.outcome.file).catch(() => undefined))?.pdb;
+      pdb = record && questFor("pdb", record.name, record.id);
+      await this.#lookOnDisk(pdb);
+      return true;
+    };
+    const search = async (slow: () => void) => {
+      const reach = { stores: options.stores ?? true, slow };
+      await Promise.all([this.#lookOnDisk(image), this.#lookOnDisk(pdb)]);
+      await takePdbFromImage();
+      await Promise.all([this.#lookInStores(pdb, reach), this.#lookInStores(image, reach)]);
+      if (await takePdbFromImage()) await this.#lookInStores(pdb, reach);
+    };
+    const pending = !(await endsInTime(job, () => describeTransfers(this), search));
+
+    return {
+      ...(image.outcome.file && { image: image.outcome.file }),
+      ...(pdb?.outcome.file && { pdb: pdb.outcome.file }),
+      rejected: image.outcome.wrongBuild || (pdb?.outcome.wrongBuild ?? false),
+      pending,
+      notes: [
+        ...image.outcome.notes,
+        ...(pdb?.outcome.notes ?? [image.outcome.file ? "the image names no PDB" : "only the image can name the PDB"]),
+        ...(pending ? ["a download is still under way"] : []),
+        ...this.#problems,
+      ],
+    };
   }
 
-  close(): void {}
+  /** Abandons the downloads that no other search wants. */
+  close(): void {
+    this.#closed = true;
+    leaveTransfers(this);
+  }
 
-  async #look(wanted: Wanted | undefined, found: Found): Promise<void> {
-    if (!wanted) return;
-    for (const folder of new Set(this.#folders))
-      for (const file of await filesInFolder(folder, wanted)) {
+  async #lookOnDisk(quest: Quest | undefined): Promise<void> {
+    if (!quest?.wanted) return;
+    const { wanted, outcome } = quest;
+    const seen = new Set<string>();
+    for (const { kind, location } of this.#onDisk) {
+      for (const file of await (kind === "folder" ? filesInFolder : filesInStore)(location, wanted)) {
+        if (seen.has(file)) continue;
+        seen.add(file);
         const rejection = await checkIdentity(file, wanted);
-        if (!rejection) {
-          found[wanted.kind] = file;
-          found.notes.push(`found ${file}`);
-          return;
+        if (rejection) {
+          outcome.reject(file, rejection);
+          continue;
         }
-        found.rejected ||= rejection.wrongBuild;
-        found.notes.push(`rejected ${file}: ${rejection.reason}`);
+        outcome.file = file;
+        outcome.notes.push(`found ${file}`);
+        return;
       }
+    }
+    const looked = [...new Set(this.#onDisk.map((place) => place.location))];
+    if (looked.length > 0) outcome.notes.push(`${wanted.name} with id ${wanted.id} is not in ${looked.join(", ")}`);
   }
+
+  async #lookInStores(quest: Quest | undefined, reach: Reach): Promise<void> {
+    if (!quest?.wanted) return;
+    const { wanted, outcome } = quest;
+    for (const place of this.#named) {
+      if (outcome.file) return;
+      if (!(place.remote ? reach.stores : await holdsIndirectly(place, wanted))) continue;
+      const answer = await this.#transfer(place, wanted, reach);
+      outcome.include(answer);
+      if (answer.pointer === undefined) continue;
+
+      const target = pointerTarget(answer.pointer, this.#named);
+      if (!target) {
+        const says = answer.pointer.trim().slice(0, 300);
+        outcome.notes.push(`the file.ptr for ${wanted.name} names nothing under a folder of the symbol path: ${says}`);
+      } else if (reach.stores || !target.under.remote) {
+        const origin = { kind: "file" as const, location: target.file, remote: true, caches: place.caches };
+        outcome.include(await this.#transfer(origin, wanted, reach));
+      }
+    }
+  }
+
+  async #transfer(origin: Origin, wanted: Wanted, reach: Reach): Promise<Outcome> {
+    const key = JSON.stringify([origin.kind, origin.location, origin.caches, wanted.name, wanted.id]);
+    const miss = recentMiss(key);
+    if (miss) return miss;
+    const { retrieve } = await import("./store/retrieve.ts");
+    if (this.#closed) return new Outcome();
+    reach.slow();
+    return joinTransfer(key, this, (control) => retrieve(origin, wanted, control));
+  }
+}
+
+function questFor(kind: Wanted["kind"], recordedPath: string, id: string): Quest {
+  const quest = { wanted: wantedFile(kind, recordedPath, id), outcome: new Outcome() };
+  if (!quest.wanted)
+    quest.outcome.notes.push(`refused ${recordedPath.slice(-300)}: its name or id is not a safe file name`);
+  return quest;
+}
+
+/** Whether a local store has a cabinet or a pointer in place of the file. */
+async function holdsIndirectly(place: Place, wanted: Wanted): Promise<boolean> {
+  if (place.kind !== "store") return false;
+  const leaves = [compressedName(wanted), POINTER_FILE];
+  return (await Promise.all(leaves.map((leaf) => filesInStore(place.location, wanted, leaf)))).flat().length > 0;
 }

@@ -1,4 +1,4 @@
-import { messageOf } from "../errors.ts";
+import { messageOf, RingsideError } from "../errors.ts";
 import { imageId } from "./ids.ts";
 import { readPdbId } from "./pdb/identity.ts";
 import { readImageIdentity } from "./pe.ts";
@@ -43,6 +43,16 @@ export async function checkIdentity(file: string, wanted: Wanted): Promise<Rejec
     if (id.toUpperCase() === wanted.id.toUpperCase()) return undefined;
     return { reason: `it is another build, with id ${id} where the module needs ${wanted.id}`, wrongBuild: true };
   } catch (error) {
-    return { reason: messageOf(error), wrongBuild: false };
+    return { reason: reasonOf(error), wrongBuild: false };
   }
+}
+
+/** An error as a note tells it, with the untrusted detail. */
+export function reasonOf(error: unknown): string {
+  return error instanceof RingsideError && error.detail ? `${error.message} ${error.detail}` : messageOf(error);
+}
+
+/** A store's name for a cabinet that holds the file. */
+export function compressedName(wanted: Wanted): string {
+  return wanted.name.replace(/.$/su, "_");
 }

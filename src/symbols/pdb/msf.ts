@@ -1,4 +1,5 @@
-import { BinaryFile, MalformedError } from "../binary-file.ts";
+import { type BinaryFile, withBinaryFile } from "../../platform/binary-file.ts";
+import { MalformedError, readExactly } from "../bytes.ts";
 
 const MAGIC = Buffer.from("Microsoft C/C++ MSF 7.00\r\n\x1aDS\0\0\0", "latin1");
 const HEADER_SIZE = 52;
@@ -6,16 +7,11 @@ const NIL_STREAM = 0xffff_ffff;
 const MAX_STREAMS = 0x10000;
 const MAX_DIRECTORY_SIZE = 64 * 2 ** 20;
 /** The most that one read may ask for. Larger streams are read in parts. */
-export const MAX_READ_SIZE = 256 * 2 ** 20;
+const MAX_READ_SIZE = 256 * 2 ** 20;
 
 /** Runs `use` on an open PDB and closes it. */
-export async function withMsf<T>(path: string, use: (msf: Msf) => Promise<T>): Promise<T> {
-  const msf = await Msf.open(path);
-  try {
-    return await use(msf);
-  } finally {
-    await msf.close();
-  }
+export function withMsf<T>(path: string, use: (msf: Msf) => Promise<T>): Promise<T> {
+  return withBinaryFile(path, async (file) => use(await Msf.open(file)));
 }
 
 /**
@@ -43,27 +39,21 @@ export class Msf {
     }
   }
 
-  static async open(path: string): Promise<Msf> {
-    const file = await BinaryFile.open(path);
-    try {
-      const magic = await file.read(0, Math.min(MAGIC.length, file.size));
-      if (!magic.equals(MAGIC)) throw new MalformedError("it is not a native Windows PDB");
-      const header = await file.read(0, HEADER_SIZE);
-      const blockSize = header.readUInt32LE(32);
-      const directorySize = header.readUInt32LE(44);
-      if (blockSize < 512 || blockSize > 65536 || (blockSize & (blockSize - 1)) !== 0) throw damagedDirectory();
-      if (header.readUInt32LE(40) * blockSize > file.size) throw new MalformedError("it is cut short");
-      if (directorySize < 4 || directorySize > Math.min(MAX_DIRECTORY_SIZE, file.size)) throw damagedDirectory();
+  static async open(file: BinaryFile): Promise<Msf> {
+    const magic = await file.read(0, MAGIC.length);
+    if (!magic.equals(MAGIC)) throw new MalformedError("it is not a native Windows PDB");
+    const header = await readExactly(file.read, 0, HEADER_SIZE);
+    const blockSize = header.readUInt32LE(32);
+    const directorySize = header.readUInt32LE(44);
+    if (blockSize < 512 || blockSize > 65536 || (blockSize & (blockSize - 1)) !== 0) throw damagedDirectory();
+    if (header.readUInt32LE(40) * blockSize > file.size) throw new MalformedError("it is cut short");
+    if (directorySize < 4 || directorySize > Math.min(MAX_DIRECTORY_SIZE, file.size)) throw damagedDirectory();
 
-      // The header lists the blocks of a map, which lists the blocks of the directory.
-      const mapSize = Math.ceil(directorySize / blockSize) * 4;
-      const mapBlocks = await file.read(HEADER_SIZE, Math.ceil(mapSize / blockSize) * 4);
-      const map = await gather(file, blockSize, mapBlocks, 0, mapSize);
-      return new Msf(file, blockSize, await gather(file, blockSize, map, 0, directorySize));
-    } catch (error) {
-      await file.close();
-      throw error;
-    }
+    // The header lists the blocks of a map, which lists the blocks of the directory.
+    const mapSize = Math.ceil(directorySize / blockSize) * 4;
+    const mapBlocks = await readExactly(file.read, HEADER_SIZE, Math.ceil(mapSize / blockSize) * 4);
+    const map = await gather(file, blockSize, mapBlocks, 0, mapSize);
+    return new Msf(file, blockSize, await gather(file, blockSize, map, 0, directorySize));
   }
 
   get fileSize(): number {
@@ -82,15 +72,11 @@ export class Msf {
     if (size > MAX_READ_SIZE) throw new MalformedError("one of its tables is too large");
     return gather(this.#file, this.#blockSize, this.#streams[stream]?.blocks ?? Buffer.alloc(0), offset, size);
   }
-
-  close(): Promise<void> {
-    return this.#file.close();
-  }
 }
 
 /** Reads a range of the data that lies in `blocks`, with one read for each run of neighbouring blocks. */
 async function gather(file: BinaryFile, blockSize: number, blocks: Buffer, offset: number, size: number) {
-  const parts: Buffer[] = [];
+  const bytes = Buffer.allocUnsafe(size);
   const end = offset + size;
   for (let at = offset; at < end; ) {
     const first = Math.floor(at / blockSize);
@@ -98,10 +84,10 @@ async function gather(file: BinaryFile, blockSize: number, blocks: Buffer, offse
     let next = first + 1;
     while (next * blockSize < end && blocks.readUInt32LE(next * 4) === block + next - first) next++;
     const length = Math.min(end, next * blockSize) - at;
-    parts.push(await file.read(block * blockSize + (at % blockSize), length));
+    bytes.set(await readExactly(file.read, block * blockSize + (at % blockSize), length), at - offset);
     at += length;
   }
-  return parts.length === 1 && parts[0] ? parts[0] : Buffer.concat(parts);
+  return bytes;
 }
 
 function damagedDirectory(): MalformedError {
