@@ -1,0 +1,39 @@
+import { RingsideError } from "../errors.ts";
+import type { Variable } from "./model.ts";
+
+export interface ShownVariable extends Variable {
+  /** Such as `@4`, where the value has children. */
+  ref?: string;
+}
+
+/** Names for a target's handles. No number is used twice, so a stale ref never reads some other value. */
+export class Refs {
+  readonly #handles = new Map<number, number>();
+  readonly #numbers = new Map<number, number>();
+  #last = 0;
+
+  show(variable: Variable): ShownVariable {
+    const { handle } = variable;
+    if (handle === undefined) return variable;
+    const number = this.#numbers.get(handle) ?? ++this.#last;
+    this.#numbers.set(handle, number);
+    this.#handles.set(number, handle);
+    return { ...variable, ref: `@${number}` };
+  }
+
+  handle(ref: string): number {
+    const number = Number(/^@?(\d+)$/.exec(ref.trim())?.[1]);
+    const handle = this.#handles.get(number);
+    if (handle !== undefined) return handle;
+    if (number >= 1 && number <= this.#last)
+      throw new RingsideError("STALE_REF", `@${number} is stale: the target has run since it was given.`);
+    throw new RingsideError("INVALID_ARGUMENT", `${ref} is not a ref of this session.`, {
+      next: "Give the @N that follows a value in debug_snapshot or debug_evaluate.",
+    });
+  }
+
+  expire(): void {
+    this.#handles.clear();
+    this.#numbers.clear();
+  }
+}

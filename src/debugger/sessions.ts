@@ -1,0 +1,178 @@
+import { RingsideError } from "../errors.ts";
+import type { Job } from "../platform/job.ts";
+import { Changes } from "./changes.ts";
+import type { EngineEntry, OpenRequest } from "./engine.ts";
+import { cancellableBy } from "./jobs.ts";
+import type { Disposition } from "./model.ts";
+import { OutputLog } from "./output.ts";
+import { Session } from "./session.ts";
+import type { TargetListener } from "./target.ts";
+
+/** The simulation stands in for every engine. */
+const SIMULATOR = "mock";
+const IDLE_CLOSURES_REMEMBERED = 100;
+
+export interface SessionsOptions {
+  engines: readonly EngineEntry[];
+  maxSessions: number;
+  idleTimeoutMs: number;
+  /** Without it, what we launched is ended and what we attached to runs on. */
+  onClose: Disposition | undefined;
+}
+
+interface Slot {
+  session: Session;
+  calls: number;
+  idleTimer: NodeJS.Timeout;
+}
+
+/** Opens, finds and closes the sessions of one server. */
+export class Sessions {
+  readonly #options: SessionsOptions;
+  readonly #slots = new Map<string, Slot>();
+  readonly #changes = new Changes();
+  readonly #shutdown = new AbortController();
+  /** Opens and closes under way, which `closeAll` must see to their end. */
+  readonly #pending = new Set<Promise<unknown>>();
+  #idleClosures: string[] = [];
+  #opening = 0;
+  #lastId = 0;
+
+  constructor(options: SessionsOptions) {
+    this.#options = options;
+  }
+
+  list(): Session[] {
+    return [...this.#slots.values()].map((slot) => slot.session);
+  }
+
+  /** The id may be left out while there is only one. */
+  get(id: string | undefined): Session {
+    const ids = [...this.#slots.keys()];
+    if (id === undefined && ids.length > 1)
+      throw new RingsideError("AMBIGUOUS_SESSION", `Several sessions are open: ${ids.join(", ")}.`);
+    const slot = this.#slots.get(id ?? ids[0] ?? "");
+    if (!slot) throw this.#missing(id);
+    slot.idleTimer.refresh();
+    return slot.session;
+  }
+
+  /** Runs a call's work, during which the session is not idle. */
+  async use<T>(session: Session, work: () => Promise<T>): Promise<T> {
+    const slot = this.#slots.get(session.id);
+    if (!slot) throw this.#missing(session.id);
+    slot.calls++;
+    try {
+      return await work();
+    } finally {
+      slot.calls--;
+      if (!session.closed) slot.idleTimer.refresh();
+    }
+  }
+
+  async open(request: OpenRequest, engine: string | undefined, job: Job): Promise<Session> {
+    const { maxSessions } = this.#options;
+    if (this.#slots.size + this.#opening >= maxSessions)
+      throw new RingsideError("TOO_MANY_SESSIONS", `At most ${maxSessions} sessions can be open at once.`, {
+        next: "Close one with debug_close, or ask the operator to raise --max-sessions.",
+      });
+    return this.#track(this.#open(request, engine, cancellableBy(job, this.#shutdown.signal)));
+  }
+
+  /** The first session with a stop or an end that no result has shown. Undefined if there is none by the deadline. */
+  async nextStop(job: Job): Promise<Session | undefined> {
+    const news = () => this.list().find((session) => session.unreported && !session.run.moving);
+    const mayCome = () => this.list().some((session) => session.run.moving);
+    await this.#changes.until(() => news() !== undefined || !mayCome(), job);
+    return news();
+  }
+
+  /** Returns what became of the target. */
+  async close(session: Session, disposition = session.disposition): Promise<string> {
+    const slot = this.#slots.get(session.id);
+    if (!slot) throw this.#missing(session.id);
+    clearTimeout(slot.idleTimer);
+    this.#slots.delete(session.id);
+    return this.#track(session.close(disposition));
+  }
+
+  /** Ends everything, opens under way included; no session can be opened afterwards. */
+  async closeAll(): Promise<void> {
+    this.#shutdown.abort();
+    await Promise.allSettled([...this.list().map((session) => this.close(session)), ...this.#pending]);
+  }
+
+  async #open(request: OpenRequest, engineName: string | undefined, job: Job): Promise<Session> {
+    const { engines, onClose, idleTimeoutMs } = this.#options;
+    const disposition = onClose ?? (request.kind === "launch" ? "terminate" : "resume");
+    const output = new OutputLog();
+    let session: Session | undefined;
+    const listener: TargetListener = {
+      stateChanged: (state) => session?.stateChanged(state),
+      output: (text) => output.add(text),
+      bindingChanged: (id, binding) => session?.breakpoints.bindingChanged(id, binding),
+      reached: async (ids, thread) => (await session?.breakpoints.reached(ids, thread)) ?? [],
+    };
+    const cancelled = () => new RingsideError("CANCELLED", "The call was cancelled; no session was opened.");
+
+    this.#opening++;
+    try {
+      const engine = await (await this.#choose(request, engineName)).load();
+      if (job.signal.aborted) throw cancelled();
+      const target = await engine.open(request, { listener, job, abandon: disposition });
+      if (job.signal.aborted) {
+        await target.close(disposition);
+        throw cancelled();
+      }
+      const id = `s${++this.#lastId}`;
+      session = new Session({ id, target, output, changes: this.#changes, engines, disposition });
+      const idleTimer = setTimeout(() => this.#closeIfIdle(id), idleTimeoutMs).unref();
+      this.#slots.set(id, { session, calls: 0, idleTimer });
+      return session;
+    } finally {
+      this.#opening--;
+    }
+  }
+
+  async #choose(request: OpenRequest, name: string | undefined): Promise<EngineEntry> {
+    const { engines } = this.#options;
+    const named = engines.find((entry) => entry.name === name || entry.name === SIMULATOR);
+    if (named) return named;
+    const next = `The engines are: ${engines.map((entry) => entry.name).join(", ")}.`;
+    if (name !== undefined) throw new RingsideError("INVALID_ARGUMENT", `There is no engine named ${name}.`, { next });
+    for (const entry of engines) if (await entry.claims(request)) return entry;
+    throw new RingsideError("UNSUPPORTED", `No engine takes this ${request.kind} request.`, { next });
+  }
+
+  #closeIfIdle(id: string): void {
+    const slot = this.#slots.get(id);
+    if (!slot) return;
+    const { info, state } = slot.session.target;
+    // Somebody holds that process still on purpose, and releasing it would lose the state they stopped it for.
+    const held = info.origin === "attached" && state.kind === "stopped";
+    if (held || slot.calls > 0) {
+      slot.idleTimer.refresh();
+      return;
+    }
+    this.#idleClosures = [...this.#idleClosures, id].slice(-IDLE_CLOSURES_REMEMBERED);
+    void this.close(slot.session);
+  }
+
+  #missing(id: string | undefined): RingsideError {
+    const ids = [...this.#slots.keys()];
+    const extras = ids.length > 0 ? { next: `The open sessions are: ${ids.join(", ")}.` } : {};
+    const meant = id ?? `s${this.#lastId}`;
+    if (this.#idleClosures.includes(meant))
+      return new RingsideError("NO_SESSION", `${meant} was closed because it was idle (--idle-timeout).`, extras);
+    return new RingsideError("NO_SESSION", id ? `There is no session ${id}.` : "No session is open.", extras);
+  }
+
+  async #track<T>(work: Promise<T>): Promise<T> {
+    this.#pending.add(work);
+    try {
+      return await work;
+    } finally {
+      this.#pending.delete(work);
+    }
+  }
+}

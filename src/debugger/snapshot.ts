@@ -1,0 +1,131 @@
+// Gathers what a stop shows. A part that cannot be read is reported, and costs none of the others.
+import { RingsideError } from "../errors.ts";
+import { type Job, timeLeft } from "../platform/job.ts";
+import { type SourceText, splitLines } from "../symbols/source.ts";
+import { failureText } from "./failure.ts";
+import type { Module, Place, Stack, Stop, Thread } from "./model.ts";
+import type { ShownVariable } from "./refs.ts";
+import { SEARCH_DEPTH, type Session } from "./session.ts";
+import { frameKey, groupStacks, type StackGroup, type ThreadStack } from "./stacks.ts";
+
+export type SourceRoots = () => Promise<string[]>;
+
+export type Evaluation = { expression: string } & ({ variable: ShownVariable } | { failure: string });
+
+export interface Snapshot {
+  stop: Stop;
+  thread: Thread;
+  stack: Stack;
+  /** The frame whose source and locals these are. */
+  frame: number;
+  source: SourceText | undefined;
+  locals: ShownVariable[];
+  watches: Evaluation[];
+  /** For a triage: the modules on the stack that lack symbols. */
+  withoutSymbols: Module[];
+  failures: { part: string; why: string }[];
+}
+
+export interface SnapshotRequest extends Partial<Place> {
+  /** How many frames to read. */
+  depth: number;
+  triage: boolean;
+}
+
+export async function takeSnapshot(
+  session: Session,
+  request: SnapshotRequest,
+  roots: SourceRoots,
+  job: Job,
+): Promise<Snapshot> {
+  const { target } = session;
+  const stop = session.stop();
+  const failures: Snapshot["failures"] = [];
+  const attempt = <T>(part: string, work: Promise<T>, otherwise: T): Promise<T> =>
+    work.catch((error: unknown) => {
+      if (endsTheCall(error)) throw error;
+      failures.push({ part, why: failureText(error) });
+      return otherwise;
+    });
+
+  const id = request.thread ?? stop.thread;
+  const depth = Math.max(request.depth + (request.frame ?? 0), SEARCH_DEPTH);
+  const reading = session.stack(id, depth, job);
+  const chosen = request.thread !== undefined || request.frame !== undefined;
+  const stack = await (chosen ? reading : attempt("stack", reading, { frames: [], truncated: false }));
+  if (request.frame !== undefined && request.frame >= stack.frames.length)
+    throw new RingsideError("NO_SUCH_FRAME", `Thread ${id} has ${stack.frames.length} frames, counted from 0.`);
+
+  const empty = stack.frames.length === 0;
+  const place = empty ? { thread: id, frame: 0 } : await session.place(request, job);
+  const file = stack.frames[place.frame]?.source?.file;
+  const showLocals = async () => (await target.locals(place)).map((variable) => session.refs.show(variable));
+  const [source, locals, threads, modules] = await Promise.all([
+    file === undefined ? undefined : readSource(session, file, roots).catch(() => undefined),
+    empty ? [] : attempt("locals", showLocals(), []),
+    request.triage || chosen ? attempt("threads", target.threads(), []) : [],
+    request.triage ? attempt("modules", target.modules(), []) : [],
+  ]);
+  const watches = await evaluateEach(session, [...session.watches], place, job);
+
+  const onStack = new Set(stack.frames.map((frame) => frame.module));
+  const withoutSymbols = modules.filter((module) => onStack.has(module.name) && module.symbols !== "loaded");
+  const thread = threads.find((candidate) => candidate.id === id) ?? { id };
+  return { stop, thread, stack, frame: place.frame, source, locals, watches, withoutSymbols, failures };
+}
+
+/** Whether two snapshots look at one call of one function. */
+export function inSameFrame(a: Snapshot, b: Snapshot): boolean {
+  const key = ({ thread, frame, stack: { frames } }: Snapshot) => {
+    const { function: name, module, source } = frames[frame] ?? {};
+    const others = frames.map((other, index) => (index === frame ? "" : frameKey(other)));
+    return [thread.id, name, module, source?.file, ...others].join("\n");
+  };
+  return key(a) === key(b);
+}
+
+/** In order, since one expression may change what the next reads. */
+export async function evaluateEach(session: Session, expressions: string[], place: Place, job: Job) {
+  const results: Evaluation[] = [];
+  for (const expression of expressions) {
+    try {
+      results.push({ expression, variable: session.refs.show(await session.target.evaluate(expression, place, job)) });
+    } catch (error) {
+      if (endsTheCall(error)) throw error;
+      results.push({ expression, failure: failureText(error) });
+    }
+  }
+  return results;
+}
+
+/** Every thread's stack, the stopped one first. `unread` counts those for which the time did not suffice. */
+export async function allStacks(session: Session, depth: number, job: Job) {
+  const first = session.stop().thread;
+  const threads = (await session.target.threads()).toSorted((a, b) => Number(b.id === first) - Number(a.id === first));
+  const stacks: ThreadStack[] = [];
+  for (const thread of threads) {
+    if (stacks.length > 0 && timeLeft(job) === 0) break;
+    if (job.signal.aborted) throw new RingsideError("CANCELLED", "The call was cancelled.");
+    try {
+      stacks.push({ thread, stack: await session.stack(thread.id, depth, job) });
+    } catch (error) {
+      if (endsTheCall(error)) throw error;
+      stacks.push({ thread, stack: { frames: [], truncated: false }, failure: failureText(error) });
+    }
+  }
+  const groups: StackGroup[] = groupStacks(stacks);
+  return { groups, unread: threads.length - stacks.length };
+}
+
+/** From the target if it carries the text, else from the folders in which source may be read. */
+export async function readSource(session: Session, file: string, roots: SourceRoots): Promise<SourceText> {
+  const { target, sourceFiles } = session;
+  const carried = await target.sources?.read(file);
+  if (carried !== undefined) return { path: file, lines: splitLines(carried) };
+  return sourceFiles.read(file, [...target.info.folders, ...(await roots())]);
+}
+
+function endsTheCall(error: unknown): boolean {
+  const codes = ["CANCELLED", "HOST_DIED", "NO_SUCH_THREAD", "NO_SUCH_FRAME", "NOT_STOPPED", "TARGET_ENDED"];
+  return error instanceof RingsideError && codes.includes(error.code);
+}

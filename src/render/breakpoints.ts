@@ -1,0 +1,36 @@
+import type { Breakpoint } from "../debugger/breakpoints.ts";
+import type { Row } from "./result.ts";
+import { counted } from "./text.ts";
+
+export function breakpointRow(breakpoint: Breakpoint): Row {
+  const { id, site, at, binding, enabled, condition, hit, log, temporary, hits } = breakpoint;
+  const [where, why] = binding.bound ? [binding.where, undefined] : [undefined, binding.why];
+  const traits = [
+    `breakpoint ${id}: ${site.kind === "code" ? "" : `${site.kind} `}${where ?? at}`,
+    !enabled && "disabled",
+    temporary && "temporary",
+    condition !== undefined && `if ${condition}`,
+    hit && `hit ${hit.text}`,
+    log && `log ${log.text}`,
+    hits > 0 && counted(hits, "hit"),
+    enabled && why !== undefined && `not bound: ${why}`,
+  ];
+  return {
+    kind: "breakpoint",
+    text: traits.filter(Boolean).join(", "),
+    fields: {
+      id,
+      site: site.kind,
+      at,
+      enabled,
+      bound: binding.bound,
+      where,
+      why,
+      condition,
+      hit: hit?.text,
+      log: log?.text,
+      temporary,
+      hits,
+    },
+  };
+}

@@ -1,0 +1,97 @@
+import type { Frame, SourcePosition, Stack, Thread } from "../debugger/model.ts";
+import { hex } from "../debugger/numbers.ts";
+import { foldRecursion, type StackGroup, type StackItem } from "../debugger/stacks.ts";
+import type { Row } from "./result.ts";
+import type { Section } from "./state.ts";
+import { clipped, counted, fileName } from "./text.ts";
+
+export const MAX_DEPTH = 50_000;
+const MAX_NAME_LENGTH = 200;
+
+export function positionText({ file, line }: SourcePosition): string {
+  return `${fileName(file)}:${line}`;
+}
+
+function whereText({ source, module, moduleOffset, address }: Frame): string | undefined {
+  if (source) return positionText(source);
+  if (module !== undefined) return moduleOffset === undefined ? module : `${module}+${hex(moduleOffset)}`;
+  return address === undefined ? undefined : hex(address);
+}
+
+/** `marked` is for the frame whose source and locals follow, where that is not the innermost. */
+export function frameRow(index: number, frame: Frame, marked = false): Row {
+  const { function: name, module, moduleOffset, address, source, inlined, system } = frame;
+  const words = [name && clipped(name, MAX_NAME_LENGTH), whereText(frame), inlined && "(inlined)", marked && "(shown)"];
+  return {
+    kind: "frame",
+    text: `#${index} ${words.filter(Boolean).join(" ") || "unknown"}`,
+    fields: {
+      index,
+      function: name,
+      module,
+      offset: moduleOffset === undefined ? undefined : hex(moduleOffset),
+      address: address === undefined ? undefined : hex(address),
+      file: source?.file,
+      line: source?.line,
+      inlined: inlined || undefined,
+      system: system || undefined,
+      shown: marked || undefined,
+    },
+  };
+}
+
+function itemRow(item: StackItem, shown: number | undefined): Row {
+  if (item.kind === "frame") return frameRow(item.index, item.frame, item.index === shown && shown > 0);
+  const { index, last, cycle } = item;
+  const repeated = cycle === 1 ? `#${index - 1}` : `#${index - cycle}-#${index - 1}`;
+  return { kind: "recursion", text: `#${index}-#${last} repeat ${repeated}`, fields: { first: index, last, cycle } };
+}
+
+/** The top of a stack in about `maxRows` rows, and the frame `shown` with its callers wherever that is. */
+export function stackSection({ frames, truncated }: Stack, maxRows: number, shown?: number): Section {
+  const items = foldRecursion(frames, shown);
+  const at = items.findIndex((item) => item.index === shown);
+  const half = Math.ceil(maxRows / 2);
+  const resume = at >= maxRows ? at : half;
+  const kept = [...items.slice(0, half), ...items.slice(resume, resume + maxRows - half)];
+  const rows = kept.map((item) => itemRow(item, shown));
+  if (resume > half) {
+    const [first, last] = [items[half]?.index ?? 0, (shown ?? 0) - 1];
+    rows.splice(half, 0, { kind: "gap", text: `#${first}-#${last} left out`, fields: { first, last } });
+  }
+  if (kept.length === items.length && !truncated) return { rows };
+  const depth = truncated ? Math.min(MAX_DEPTH, Math.max(1000, 10 * frames.length)) : frames.length;
+  return {
+    rows,
+    notes: depth < frames.length + Number(truncated) ? [] : [`More frames: debug_snapshot with depth ${depth}.`],
+  };
+}
+
+function threadText({ id, name }: Thread): string {
+  return name ? `${id} "${name}"` : `${id}`;
+}
+
+export function threadRow(thread: Thread, faulting: boolean): Row {
+  return {
+    kind: "thread",
+    text: `${faulting ? "faulting thread" : "thread"} ${threadText(thread)}`,
+    fields: { id: thread.id, name: thread.name, faulting },
+  };
+}
+
+export function stackGroupsSection(groups: StackGroup[], maxRows: number): Section {
+  let cut = false;
+  const rows = groups.flatMap(({ threads, stack, failure }): Row[] => {
+    const section = stackSection(stack, maxRows);
+    cut ||= Boolean(section.notes?.length);
+    const subject = threads.length === 1 ? "thread" : `${counted(threads.length, "thread")}:`;
+    const names = threads.map(threadText).join(", ");
+    const heading = {
+      kind: "threads",
+      text: `${subject} ${names}${failure ? ` has no stack: ${failure}` : ""}`,
+      fields: { count: threads.length, threads: names, failure },
+    };
+    return [heading, ...(section.rows ?? [])];
+  });
+  return { rows, notes: cut ? ["Some stacks go on: call again with a larger depth, or name one thread."] : [] };
+}

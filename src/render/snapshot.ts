@@ -1,0 +1,80 @@
+import type { Evaluation, Snapshot } from "../debugger/snapshot.ts";
+import { frameRow, stackSection, threadRow } from "./frames.ts";
+import type { Row } from "./result.ts";
+import { excerptRows, fileRow } from "./source.ts";
+import { joined, type Section } from "./state.ts";
+import { counted } from "./text.ts";
+import { variableRow, watchRow } from "./variables.ts";
+
+/** How much of a snapshot is shown. */
+export interface Detail {
+  frames: number;
+  /** Source lines on each side of the current one. */
+  context: number;
+  locals: number;
+  valueLength: number;
+  /** Whether the thread and the source file's path are named. */
+  headings: boolean;
+}
+
+/** A stop is read at every turn of an investigation, so it is the shortest. */
+export const BRIEF: Detail = { frames: 8, context: 1, locals: 16, valueLength: 120, headings: false };
+export const TRIAGE: Detail = { frames: 32, context: 2, locals: 24, valueLength: 200, headings: true };
+export const WHOLE: Detail = { ...TRIAGE, context: 3, locals: Number.POSITIVE_INFINITY, valueLength: 400 };
+
+export function snapshotSection(snapshot: Snapshot, detail: Detail): Section {
+  const { stop, thread, stack, frame, source, watches } = snapshot;
+  const position = stack.frames[frame]?.source;
+  const heading = threadRow(thread, stop.crash !== undefined && thread.id === stop.thread);
+  const excerpt = position && source ? excerptRows(source.lines, position.line, detail.context) : [];
+  const file = position && (detail.headings || !source) ? [fileRow(source?.path ?? position.file, !!source)] : [];
+  const outdated = source && excerpt.length === 0;
+  return joined(
+    { rows: detail.headings ? [heading] : [] },
+    stackSection(stack, detail.frames, frame),
+    { rows: [...file, ...excerpt], notes: outdated ? ["The source file lacks that line: it is another version."] : [] },
+    valuesSection(snapshot.locals, watches, detail),
+    { rows: failureRows(snapshot) },
+  );
+}
+
+/** After a step within one frame: the new line, and the values that differ from `before`. */
+export function changesSection(snapshot: Snapshot, before: Snapshot): Section {
+  const { stack, frame, source } = snapshot;
+  const current = stack.frames[frame];
+  const line = current?.source && source ? excerptRows(source.lines, current.source.line, 0) : [];
+  const locals = changed(snapshot.locals, before.locals, ({ name, value }) => `${name}\0${value}`);
+  const watches = changed(snapshot.watches, before.watches, evaluationKey);
+  return joined(
+    { rows: [...(current ? [frameRow(frame, current)] : []), ...line] },
+    valuesSection(locals, watches, BRIEF),
+    {
+      rows: failureRows(snapshot),
+    },
+  );
+}
+
+function valuesSection(locals: Snapshot["locals"], watches: Evaluation[], detail: Detail): Section {
+  const shown = locals.slice(0, detail.locals);
+  const left = locals.length - shown.length;
+  return {
+    rows: [
+      ...shown.map((variable) => variableRow(variable, detail.valueLength)),
+      ...watches.map((watch) => watchRow(watch, detail.valueLength)),
+    ],
+    notes: left > 0 ? [`${counted(left, "more local")}: debug_snapshot.`] : [],
+  };
+}
+
+function evaluationKey(result: Evaluation): string {
+  return `${result.expression}\0${"variable" in result ? result.variable.value : result.failure}`;
+}
+
+function changed<T>(now: T[], before: T[], key: (item: T) => string): T[] {
+  const known = new Set(before.map(key));
+  return now.filter((item) => !known.has(key(item)));
+}
+
+function failureRows({ failures }: Snapshot): Row[] {
+  return failures.map(({ part, why }) => ({ kind: "failure", text: `no ${part}: ${why}`, fields: { part, why } }));
+}

@@ -1,0 +1,41 @@
+import { hex } from "../debugger/numbers.ts";
+import type { Session } from "../debugger/session.ts";
+import type { Result, Row } from "./result.ts";
+
+/** Rows and notes that make up part of a result. */
+export interface Section {
+  rows?: Row[];
+  notes?: string[];
+}
+
+export function stateText({ closed, target: { state }, breakpoints }: Session): string {
+  if (closed) return "closed";
+  if (state.kind === "failed") return `failed: ${state.cause}`;
+  // Windows' status codes are known by their hexadecimal form.
+  if (state.kind === "exited")
+    return `exited: ${state.code}${Math.abs(state.code) > 0xffff ? ` (${hex(state.code >>> 0)})` : ""}`;
+  if (state.kind !== "stopped") return state.kind;
+  const { reason, breakpoints: causes = [] } = state.stop;
+  const ids = causes.filter((id) => !breakpoints.isGoal(id)).join(", ");
+  if (ids) return reason === "breakpoint" ? `stopped: breakpoint ${ids}` : `stopped: ${reason}, breakpoint ${ids}`;
+  return `stopped: ${causes.length > 0 && reason === "breakpoint" ? "until" : reason}`;
+}
+
+export function joined(...sections: Section[]): Required<Section> {
+  return { rows: sections.flatMap(({ rows }) => rows ?? []), notes: sections.flatMap(({ notes }) => notes ?? []) };
+}
+
+export function sessionResult(session: Session, ...sections: Section[]): Result {
+  const simulation = { notes: session.target.info.simulated ? ["This is a simulation."] : [] };
+  return { session: session.id, state: stateText(session), ...joined(...sections, simulation) };
+}
+
+export function sessionRow(session: Session): Row {
+  const { engine, origin, description, simulated } = session.target.info;
+  const state = stateText(session);
+  return {
+    kind: "session",
+    text: `${session.id} ${state} (${engine}, ${origin}) ${description}`,
+    fields: { id: session.id, state, engine, origin, simulated, description },
+  };
+}

@@ -1,0 +1,157 @@
+// A target's symbols can name any file, so source is read only under permitted folders. A name is never opened as it
+// stands: on Windows even a look at a network path would send the user's credentials there.
+import { constants } from "node:fs";
+import { open, realpath } from "node:fs/promises";
+import { isAbsolute, join, relative, sep } from "node:path";
+import { RingsideError } from "../errors.ts";
+import { FolderIndex } from "./folder-index.ts";
+
+export const MAX_SOURCE_BYTES = 8 * 1024 * 1024;
+const MAX_SEGMENTS = 64;
+const MAX_MENTIONS = 10_000;
+
+export interface SourceText {
+  /** Where it was found. */
+  path: string;
+  lines: string[];
+}
+
+/** Finds and reads the source files of one session. */
+export class SourceFiles {
+  readonly #index = new FolderIndex();
+  readonly #mentioned = new Set<string>();
+  readonly #found = new Map<string, string>();
+
+  /** Notes a path that the target's symbols gave. */
+  mention(file: string): void {
+    if (this.#mentioned.size < MAX_MENTIONS) this.#mentioned.add(file);
+  }
+
+  /** Stacks show only a file's last name: this gives back the path behind it, if there is just one. */
+  expand(name: string): string {
+    const wanted = segmentsOf(name);
+    const matches = [...this.#mentioned].filter((file) => commonEnding(segmentsOf(file), wanted) === wanted.length);
+    return (matches.length === 1 && !isAbsolute(name) && matches[0]) || name;
+  }
+
+  /** `file` may be a path of another machine: the file under `folders` with the longest common ending is read. */
+  async read(file: string, folders: string[]): Promise<SourceText> {
+    const permitted = [...new Set(await realPaths(folders))];
+    const key = [file, ...permitted].join("\0");
+    const known = this.#found.get(key);
+    const path = (known && (await confined(known, permitted))) || (await this.#find(file, permitted));
+    this.#found.set(key, path);
+    return { path, lines: splitLines(decode(await readBounded(path))) };
+  }
+
+  async #find(file: string, folders: string[]): Promise<string> {
+    const exact = isAbsolute(file) && isUnder(file, folders) && (await confined(file, folders));
+    if (exact) return exact;
+
+    const wanted = segmentsOf(file);
+    const endings = wanted.map((_, start) => wanted.slice(start));
+    const appended = endings.flatMap((ending) => folders.map((folder) => join(folder, ...ending)));
+    const search = async (paths: string[]) => {
+      const real = await Promise.all(paths.map((path) => confined(path, folders)));
+      return paths.flatMap((path, at) => {
+        const found = real[at];
+        return found ? [{ path: found, score: commonEnding(segmentsOf(path), wanted) }] : [];
+      });
+    };
+    const [direct] = (await search(appended)).sort((a, b) => b.score - a.score);
+    if (direct?.score === wanted.length) return direct.path;
+
+    const deeper = await search(await this.#index.named(wanted.at(-1) ?? "", folders));
+    const best = Math.max(0, ...deeper.map(({ score }) => score));
+    if (direct && direct.score >= best) return direct.path;
+    const [first, ...rivals] = new Set(deeper.filter(({ score }) => score === best).map(({ path }) => path));
+    if (first === undefined) throw unavailable("No such source file is under the permitted folders.", file);
+    if (rivals.length === 0) return first;
+    throw new RingsideError("SOURCE_UNAVAILABLE", "Several files match that name equally well.", {
+      detail: [first, ...rivals].join("\n"),
+      next: "Give debug_source the whole path of one.",
+    });
+  }
+}
+
+export function splitLines(text: string): string[] {
+  const lines = text.split(/\r\n|\n|\r/);
+  if (lines.at(-1) === "") lines.pop();
+  return lines;
+}
+
+/** The names after the last `..`, drive or URL scheme, in either system's spelling. */
+function segmentsOf(path: string): string[] {
+  const names = path.split(/[\\/]/).filter((name) => name !== "" && name !== ".");
+  const start = names.findLastIndex((name) => name === ".." || name.includes(":")) + 1;
+  return names.slice(start).slice(-MAX_SEGMENTS);
+}
+
+/** Case is ignored: compilers for Windows often record paths in lower case. */
+function commonEnding(a: string[], b: string[]): number {
+  const most = Math.min(a.length, b.length);
+  let count = 0;
+  while (count < most && a.at(-1 - count)?.toLowerCase() === b.at(-1 - count)?.toLowerCase()) count++;
+  return count;
+}
+
+function isUnder(path: string, folders: string[]): boolean {
+  return folders.some((folder) => {
+    const rest = relative(folder, path);
+    return rest !== "" && rest.split(sep)[0] !== ".." && !isAbsolute(rest);
+  });
+}
+
+async function realPaths(paths: string[]): Promise<string[]> {
+  const results = await Promise.allSettled(paths.map((path) => realpath(path)));
+  return results.flatMap((result) => (result.status === "fulfilled" ? [result.value] : []));
+}
+
+/** The path with its links followed, if it exists and is still under one of the folders. */
+async function confined(path: string, folders: string[]): Promise<string | undefined> {
+  return (await realPaths([path])).find((real) => isUnder(real, folders));
+}
+
+function unavailable(message: string, path: string, next?: string): RingsideError {
+  return new RingsideError("SOURCE_UNAVAILABLE", message, { detail: path, next });
+}
+
+async function readBounded(path: string): Promise<Buffer> {
+  // Without O_NONBLOCK, opening a named pipe would wait for a writer. Windows has neither flag.
+  const flags = constants.O_RDONLY | (constants.O_NOFOLLOW ?? 0) | (constants.O_NONBLOCK ?? 0);
+  const next = "Name a text file that this user may read.";
+  const handle = await open(path, flags).catch(() => {
+    throw unavailable("The source file cannot be opened.", path, next);
+  });
+  try {
+    const stats = await handle.stat();
+    if (!stats.isFile()) throw unavailable("That is not a regular file.", path, next);
+    if (stats.size > MAX_SOURCE_BYTES)
+      throw unavailable(`The file is larger than ${MAX_SOURCE_BYTES / 2 ** 20} MiB.`, path, "Read it by other means.");
+    const { buffer, bytesRead } = await handle.read(Buffer.alloc(stats.size), 0, stats.size, 0);
+    const bytes = buffer.subarray(0, bytesRead);
+    if (!utf16Order(bytes) && bytes.includes(0)) throw unavailable("The file is not text.", path, next);
+    return bytes;
+  } finally {
+    await handle.close();
+  }
+}
+
+function utf16Order(bytes: Buffer): "little" | "big" | undefined {
+  if (bytes[0] === 0xff && bytes[1] === 0xfe) return "little";
+  return bytes[0] === 0xfe && bytes[1] === 0xff ? "big" : undefined;
+}
+
+/** UTF-16 by its byte order mark, else UTF-8, else one byte to a character, as in older Windows sources. */
+function decode(bytes: Buffer): string {
+  const order = utf16Order(bytes);
+  if (order) {
+    const units = bytes.subarray(2, bytes.length - (bytes.length % 2));
+    return (order === "big" ? units.swap16() : units).toString("utf16le");
+  }
+  try {
+    return new TextDecoder("utf-8", { fatal: true }).decode(bytes);
+  } catch {
+    return bytes.toString("latin1");
+  }
+}

@@ -1,0 +1,21 @@
+// Arguments that several tools share. They carry no descriptions: each would be paid for once per tool on every turn.
+import { z } from "zod";
+
+export const text = (maxLength: number) => z.string().min(1).max(maxLength);
+export const integer = (min: number, max = Number.MAX_SAFE_INTEGER) => z.number().int().min(min).max(max);
+
+export const path = text(4096).refine((value) => !value.includes("\0"), "a path cannot hold NUL");
+export const expression = text(4096);
+export const location = text(4096);
+export const pid = integer(0).refine((value) => value <= 0xffff_ffff, "a process id has at most 32 bits");
+
+export const inSession = { session: text(64).optional() };
+export const inFrame = {
+  ...inSession,
+  thread: integer(0).optional(),
+  frame: integer(0)
+    .refine((value) => value < 100_000, "frames count up to 99999")
+    .optional(),
+};
+/** Larger values are cut to the most that a call may take. */
+export const waiting = { timeout_ms: integer(0).optional() };

@@ -1,0 +1,108 @@
+import { z } from "zod";
+import { expressionsIn, parseHitRule, parseLogMessage } from "../debugger/breakpoint-rules.ts";
+import type { Breakpoint } from "../debugger/breakpoints.ts";
+import { parseLocation } from "../debugger/locations.ts";
+import type { BreakpointSite } from "../debugger/model.ts";
+import type { Session } from "../debugger/session.ts";
+import { breakpointRow } from "../render/breakpoints.ts";
+import { sessionResult } from "../render/state.ts";
+import { counted } from "../render/text.ts";
+import { expression, inFrame, integer, location, text } from "./arguments.ts";
+import { EXPRESSION_EFFECTS, expressionEffects, invalid, refuseUnused, sessionPlan } from "./plans.ts";
+import { defineTool, type Plan, type ToolContext } from "./tool.ts";
+
+const schema = z.strictObject({
+  ...inFrame,
+  action: z.enum(["add", "remove", "enable", "disable", "list", "clear"]).optional(),
+  at: z.array(location).min(1).max(100).optional().describe("Locations; or by kind expressions, codes, modules"),
+  ids: z.array(integer(1)).min(1).max(500).optional(),
+  kind: z.enum(["code", "data", "exception", "load"]).optional(),
+  condition: expression.optional(),
+  hit: text(32).optional().describe("3, >=3 or %3"),
+  log: expression.optional().describe("Print this with {expr} filled in, and run on"),
+  temporary: z.boolean().optional(),
+  access: z.enum(["write", "readwrite"]).optional(),
+  size: integer(1, 8).optional(),
+});
+type Args = z.output<typeof schema>;
+
+const FOR_DATA = ["access", "size", "thread", "frame"] as const;
+const FOR_ADDING = ["at", "kind", "condition", "hit", "log", "temporary", ...FOR_DATA] as const;
+
+function listing(session: Session, breakpoints: Breakpoint[]) {
+  const notes = breakpoints.length > 0 ? [] : ["No breakpoints."];
+  return sessionResult(session, { rows: breakpoints.map(breakpointRow), notes });
+}
+
+function planAdding(session: Session, args: Args, context: ToolContext): Plan {
+  const { kind = "code", condition, temporary, access = "write", size } = args;
+  refuseUnused(args, ["ids"], "add");
+  if (kind !== "data") refuseUnused(args, [...FOR_DATA], `a breakpoint of kind ${kind}`);
+  if (!args.at && (kind === "code" || kind === "data")) throw invalid(`A ${kind} breakpoint needs at.`);
+  const hit = args.hit === undefined ? undefined : parseHitRule(args.hit);
+  const log = args.log === undefined ? undefined : parseLogMessage(args.log);
+  const subjects = args.at ?? ["*"];
+  if (kind === "code") for (const at of subjects) parseLocation(at);
+
+  const siteOf = async (at: string): Promise<BreakpointSite> => {
+    if (kind === "code") return { kind, location: parseLocation(at) };
+    if (kind === "data") return { kind, expression: at, access, size, place: await session.place(args, context.job) };
+    return { kind, match: at === "*" ? undefined : at };
+  };
+  const evaluated = [condition, ...(log ? expressionsIn(log) : []), ...(kind === "data" ? subjects : [])];
+  const action = [
+    `Add ${kind} breakpoints at ${JSON.stringify(subjects)}`,
+    condition !== undefined && `with the condition ${JSON.stringify(condition)}`,
+    log && `that log ${JSON.stringify(log.text)}`,
+  ];
+  return sessionPlan(session, context, {
+    effects: ["breakpoint", ...expressionEffects(session, evaluated)],
+    action: action.filter(Boolean).join(" "),
+    async run() {
+      session.checkAlive();
+      const requests = [];
+      for (const at of subjects) requests.push({ at, site: await siteOf(at), condition, hit, log, temporary });
+      return listing(session, await session.breakpoints.add(requests));
+    },
+  });
+}
+
+const breakpoints = defineTool({
+  name: "debug_breakpoints",
+  group: "run",
+  description: "Add (default with `at`), change or list breakpoints. `access` and `size` are for kind data.",
+  schema,
+  leastEffects: ["read"],
+  effects: ["breakpoint", ...EXPRESSION_EFFECTS],
+  plan(args, context) {
+    const session = context.sessions.get(args.session);
+    session.need("breakpoints");
+    const table = session.breakpoints;
+    const action = args.action ?? (FOR_ADDING.some((name) => args[name] !== undefined) ? "add" : "list");
+    if (action === "add") return planAdding(session, args, context);
+
+    refuseUnused(args, [...FOR_ADDING], action);
+    if (action === "list" || action === "clear") refuseUnused(args, ["ids"], action);
+    else if (!args.ids) throw invalid(`${action} needs ids.`);
+    if (action === "list")
+      return sessionPlan(session, context, {
+        action: "List the breakpoints",
+        run: async () => listing(session, table.list()),
+      });
+    return sessionPlan(session, context, {
+      effects: ["breakpoint"],
+      action: args.ids ? `${action} breakpoints ${args.ids.join(", ")}` : "Remove all breakpoints",
+      async run() {
+        session.checkAlive();
+        const ids = args.ids ?? table.list().map(({ id }) => id);
+        if (action === "enable" || action === "disable")
+          return listing(session, await table.setEnabled(ids, action === "enable"));
+        const removed = await table.remove(ids);
+        const note = `Removed ${counted(removed.length, "breakpoint")}; ${table.list().length} left.`;
+        return sessionResult(session, { notes: [note] });
+      },
+    });
+  },
+});
+
+export const BREAKPOINT_TOOLS = [breakpoints];

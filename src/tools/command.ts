@@ -1,0 +1,47 @@
+import { z } from "zod";
+import { EFFECTS } from "../debugger/effects.ts";
+import { sessionResult } from "../render/state.ts";
+import { splitLines } from "../symbols/source.ts";
+import { inFrame, text, waiting } from "./arguments.ts";
+import { placeText, sessionPlan } from "./plans.ts";
+import { report } from "./report.ts";
+import { defineTool } from "./tool.ts";
+
+const CUT_NOTES = {
+  size: "The command printed more than is kept, and its output is cut: ask for less.",
+  deadline: "The command was interrupted at the deadline: ask for less, or raise timeout_ms.",
+};
+
+const command = defineTool({
+  name: "debug_command",
+  group: "core",
+  description: "Run a command in the engine's own language, such as WinDbg's.",
+  schema: z.strictObject({ ...inFrame, command: text(16_384), ...waiting }),
+  leastEffects: ["read"],
+  effects: EFFECTS,
+  plan(args, context) {
+    const session = context.sessions.get(args.session);
+    const commands = session.need("commands");
+    return sessionPlan(session, context, {
+      effects: commands.effects(args.command),
+      action: `Run${placeText(args)} the command: ${args.command}`,
+      async run() {
+        const { job } = context;
+        const stop = session.stop();
+        const chosen = args.thread !== undefined || args.frame !== undefined;
+        const place = chosen ? { thread: args.thread ?? stop.thread, frame: args.frame ?? 0 } : undefined;
+        const { output, cut } = await session.run.interruptible(job, (own) => commands.run(args.command, place, own));
+        const rows = splitLines(output).map((text) => ({ kind: "text", text }));
+        const printed = { rows, notes: cut ? [CUT_NOTES[cut]] : [] };
+
+        const { state } = session.target;
+        if (state.kind === "stopped" && state.stop === stop)
+          return sessionResult(session, printed, { notes: rows.length > 0 ? [] : ["The command printed nothing."] });
+        await session.run.wait(job);
+        return report(session, context, { style: "changes" }, printed);
+      },
+    });
+  },
+});
+
+export const COMMAND_TOOLS = [command];

@@ -1,0 +1,71 @@
+import { z } from "zod";
+import type { DumpRequest } from "../debugger/engine.ts";
+import { sessionResult } from "../render/state.ts";
+import { inSession, path, waiting } from "./arguments.ts";
+import { absolute, pathEffects, symbolPathEffects } from "./paths.ts";
+import { combined, sessionPlan } from "./plans.ts";
+import { report } from "./report.ts";
+import { defineTool } from "./tool.ts";
+
+const open = defineTool({
+  name: "debug_open_dump",
+  group: "dumps",
+  description: "Open a crash dump, or a .cab or .zip with one, and return its triage: cause, stack, source, locals.",
+  schema: z.strictObject({
+    path,
+    symbols: path.optional().describe("Symbol path"),
+    program: path.optional().describe("The executable or its folder"),
+    ...waiting,
+  }),
+  leastEffects: ["read"],
+  effects: ["read", "host"],
+  plan(args, context) {
+    const { sessions, job } = context;
+    const program = args.program === undefined ? undefined : absolute(args.program);
+    const request: DumpRequest = { kind: "dump", path: absolute(args.path), symbols: args.symbols, program };
+    const action = [
+      `Open the dump ${request.path}`,
+      program && `of the program ${program}`,
+      args.symbols && `with the symbol path ${args.symbols}`,
+    ];
+    return {
+      effects: combined([...pathEffects(request.path, program), ...symbolPathEffects(args.symbols)]),
+      action: action.filter(Boolean).join(" "),
+      async run() {
+        const session = await sessions.open(request, undefined, job);
+        try {
+          return await sessions.use(session, () => report(session, context, { style: "brief" }));
+        } catch (error) {
+          // An error names no session, so nobody would know to close it.
+          if (!session.closed) await sessions.close(session);
+          throw error;
+        }
+      },
+    };
+  },
+});
+
+const save = defineTool({
+  name: "debug_save_dump",
+  group: "dumps",
+  description: "Write a dump of the target; `full` includes all memory.",
+  schema: z.strictObject({ ...inSession, path, full: z.boolean().optional(), ...waiting }),
+  leastEffects: ["host"],
+  effects: ["host"],
+  plan({ session: id, path, full = false }, context) {
+    const session = context.sessions.get(id);
+    const dumps = session.need("dumps");
+    const file = absolute(path);
+    return sessionPlan(session, context, {
+      effects: ["host"],
+      action: `Write a ${full ? "full" : "small"} dump to ${file}`,
+      async run() {
+        session.stop();
+        await dumps.save(file, full, context.job);
+        return sessionResult(session, { notes: [`Saved ${file}`] });
+      },
+    });
+  },
+});
+
+export const DUMP_TOOLS = [open, save];

@@ -1,0 +1,22 @@
+import { BREAKPOINT_TOOLS } from "./breakpoints.ts";
+import { COMMAND_TOOLS } from "./command.ts";
+import { DUMP_TOOLS } from "./dumps.ts";
+import { EXECUTION_TOOLS } from "./execution.ts";
+import { INSPECTION_TOOLS } from "./inspection.ts";
+import { NATIVE_TOOLS } from "./native.ts";
+import { READING_TOOLS } from "./reading.ts";
+import { SESSION_TOOLS } from "./sessions.ts";
+import type { Tool } from "./tool.ts";
+import { WRITE_TOOLS } from "./write.ts";
+
+export const TOOLS: readonly Tool[] = [
+  ...SESSION_TOOLS,
+  ...INSPECTION_TOOLS,
+  ...READING_TOOLS,
+  ...COMMAND_TOOLS,
+  ...BREAKPOINT_TOOLS,
+  ...EXECUTION_TOOLS,
+  ...WRITE_TOOLS,
+  ...NATIVE_TOOLS,
+  ...DUMP_TOOLS,
+];

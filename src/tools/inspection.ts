@@ -1,0 +1,129 @@
+import { z } from "zod";
+import { withAtLeast } from "../debugger/jobs.ts";
+import { SEARCH_DEPTH, type Session } from "../debugger/session.ts";
+import { allStacks, evaluateEach } from "../debugger/snapshot.ts";
+import { MAX_DEPTH, stackGroupsSection } from "../render/frames.ts";
+import { sessionResult } from "../render/state.ts";
+import { counted } from "../render/text.ts";
+import { evaluationRow, variableRow } from "../render/variables.ts";
+import { expression, inFrame, inSession, integer, text, waiting } from "./arguments.ts";
+import { EXPRESSION_EFFECTS, expressionEffects, invalid, placeText, refuseUnused, sessionPlan } from "./plans.ts";
+import { report } from "./report.ts";
+import { defineTool } from "./tool.ts";
+
+const MAX_WATCHES = 20;
+const DEFAULT_CHILDREN = 50;
+const FRAMES_PER_THREAD = 16;
+const EVALUATING_MS = 1000;
+
+const snapshot = defineTool({
+  name: "debug_snapshot",
+  group: "core",
+  description: "Stack, source, locals and watches of a thread and frame (default: the first frame of user code).",
+  schema: z.strictObject({
+    ...inFrame,
+    all_threads: z.boolean().optional().describe("Every stack, equal ones grouped"),
+    depth: integer(1, MAX_DEPTH).optional().describe("Frames"),
+    ...waiting,
+  }),
+  leastEffects: ["read"],
+  effects: ["read"],
+  plan(args, context) {
+    const session = context.sessions.get(args.session);
+    const { thread, frame, depth } = args;
+    if (args.all_threads) refuseUnused(args, ["thread", "frame"], "all_threads");
+    return sessionPlan(session, context, {
+      action: "Take a snapshot",
+      async run() {
+        if (thread !== undefined || frame !== undefined) session.stop();
+        if (!args.all_threads) return report(session, context, { style: "whole", thread, frame, depth });
+        const { groups, unread } = await allStacks(session, depth ?? SEARCH_DEPTH, context.job);
+        return sessionResult(session, stackGroupsSection(groups, depth ?? FRAMES_PER_THREAD), {
+          notes:
+            unread > 0 ? [`${counted(unread, "thread")} not read in time: call again with a larger timeout_ms.`] : [],
+        });
+      },
+    });
+  },
+});
+
+const inspect = defineTool({
+  name: "debug_inspect",
+  group: "core",
+  description: "Children of a value, by its @N. Refs last until the target runs.",
+  schema: z.strictObject({
+    ...inSession,
+    ref: text(32),
+    offset: integer(0).optional(),
+    count: integer(1, 1000).optional(),
+  }),
+  leastEffects: ["read"],
+  effects: ["read"],
+  plan({ session: id, ref, offset = 0, count = DEFAULT_CHILDREN }, context) {
+    const session = context.sessions.get(id);
+    return sessionPlan(session, context, {
+      action: `Inspect ${ref}`,
+      async run() {
+        const handle = session.refs.handle(ref);
+        session.stop();
+        const { variables, total } = await session.target.children(handle, offset, count);
+        const end = offset + variables.length;
+        const notes = variables.length === 0 ? [`Nothing at offset ${offset}: there are ${total} in all.`] : [];
+        if (variables.length > 0 && end < total)
+          notes.push(`${total - end} more of ${total}: debug_inspect with offset ${end}.`);
+        return sessionResult(session, { rows: variables.map((child) => variableRow(session.refs.show(child))), notes });
+      },
+    });
+  },
+});
+
+function checkRoomToWatch({ watches }: Session, expressions: string[]): void {
+  if (new Set([...watches, ...expressions]).size > MAX_WATCHES)
+    throw invalid(`A session holds at most ${MAX_WATCHES} watches.`, "Drop some with watch: remove.");
+}
+
+function removeWatches(session: Session, expressions: string[]) {
+  const unknown = expressions.filter((watch) => !session.watches.has(watch));
+  if (unknown.length > 0)
+    throw invalid(`Not watched: ${unknown.join(", ")}.`, `The watches are ${JSON.stringify([...session.watches])}.`);
+  for (const watch of expressions) session.watches.delete(watch);
+  return sessionResult(session, { notes: [`Watches left: ${session.watches.size}.`] });
+}
+
+const evaluate = defineTool({
+  name: "debug_evaluate",
+  group: "core",
+  description:
+    "Evaluate expressions in the target's language. Numbers are decimal unless 0x. Watches show at each stop.",
+  schema: z.strictObject({
+    ...inFrame,
+    expressions: z.array(expression).min(1).max(50),
+    watch: z.enum(["add", "remove"]).optional(),
+    ...waiting,
+  }),
+  leastEffects: ["read"],
+  effects: EXPRESSION_EFFECTS,
+  plan(args, context) {
+    const session = context.sessions.get(args.session);
+    const { expressions, watch } = args;
+    const listed = JSON.stringify(expressions);
+    if (watch === "remove")
+      return sessionPlan(session, context, {
+        action: `Stop watching ${listed}`,
+        run: async () => removeWatches(session, expressions),
+      });
+    return sessionPlan(session, context, {
+      effects: expressionEffects(session, expressions),
+      action: `Evaluate ${listed}${placeText(args)}${watch ? ", now and at every stop and snapshot" : ""}`,
+      async run() {
+        const job = withAtLeast(context.job, EVALUATING_MS);
+        if (watch) checkRoomToWatch(session, expressions);
+        const results = await evaluateEach(session, expressions, await session.place(args, job), job);
+        if (watch) for (const watched of expressions) session.watches.add(watched);
+        return sessionResult(session, { rows: results.map((result) => evaluationRow(result)) });
+      },
+    });
+  },
+});
+
+export const INSPECTION_TOOLS = [snapshot, inspect, evaluate];

@@ -1,0 +1,86 @@
+// The answer of every call that ends at a stop, or without one.
+import { withAtLeast } from "../debugger/jobs.ts";
+import type { Place } from "../debugger/model.ts";
+import { SEARCH_DEPTH, type Session } from "../debugger/session.ts";
+import { inSameFrame, takeSnapshot } from "../debugger/snapshot.ts";
+import { newOutputSection } from "../render/output.ts";
+import type { Result } from "../render/result.ts";
+import { BRIEF, changesSection, snapshotSection, TRIAGE, WHOLE } from "../render/snapshot.ts";
+import { joined, type Section, sessionResult } from "../render/state.ts";
+import { crashRows, descriptionRow, missingSymbolsSection } from "../render/triage.ts";
+import type { ToolContext } from "./tool.ts";
+
+/** A stop that comes just before the deadline is still read. */
+const READING_MS = 10_000;
+/** Enough to see past most recursions that end. */
+const TRIAGE_DEPTH = 256;
+
+export interface View extends Partial<Place> {
+  /** `changes` is `brief` unless the target is still in the frame last shown. A crash always gets its triage. */
+  style: "brief" | "changes" | "whole";
+  depth?: number;
+}
+
+export async function report(
+  session: Session,
+  context: ToolContext,
+  view: View,
+  ...before: Section[]
+): Promise<Result> {
+  const { state } = session.target;
+  session.unreported = false;
+  let stop: Section = {};
+  if (state.kind === "stopped" && !session.closed) {
+    try {
+      stop = await stopSection(session, context, view);
+    } catch (error) {
+      // Another call may have resumed or closed the target meanwhile; its new state is then the answer.
+      const now = session.target.state;
+      if (!session.closed && (now.kind === "stopped" || now.kind === "failed")) throw error;
+    }
+  }
+  const running = !session.closed && session.target.state.kind === "running";
+  return sessionResult(session, ...before, stop, newOutputSection(session.output.takeNew()), {
+    notes: running ? ["It runs on: debug_wait for its next stop, or debug_pause."] : [],
+  });
+}
+
+async function stopSection(session: Session, { sourceRoots, job }: ToolContext, view: View): Promise<Section> {
+  const { target, lastShown } = session;
+  const { crash, reason } = session.stop();
+  const { thread, frame, style } = view;
+  const triage = (crash !== undefined || target.info.origin === "dump") && thread === undefined && frame === undefined;
+  const depth = view.depth ?? (triage ? TRIAGE_DEPTH : SEARCH_DEPTH);
+  const snapshot = await takeSnapshot(
+    session,
+    { thread, frame, depth, triage },
+    sourceRoots,
+    withAtLeast(job, READING_MS),
+  );
+  session.lastShown = snapshot;
+
+  const whole = { ...WHOLE, frames: view.depth ?? WHOLE.frames };
+  if (triage)
+    return joined(
+      { rows: [descriptionRow(target.info.description), ...(crash ? crashRows(crash) : [])] },
+      { notes: crash ? [] : ["This dump records no crash. For a hang, call debug_snapshot with all_threads."] },
+      failedConditions(session),
+      snapshotSection(snapshot, style === "whole" ? whole : TRIAGE),
+      missingSymbolsSection(snapshot),
+      { notes: target.advice() },
+    );
+  if (style === "changes" && reason === "step" && lastShown && inSameFrame(snapshot, lastShown))
+    return changesSection(snapshot, lastShown);
+  return joined(failedConditions(session), snapshotSection(snapshot, style === "whole" ? whole : BRIEF));
+}
+
+function failedConditions({ breakpoints: { failedConditions } }: Session): Section {
+  return {
+    rows: failedConditions.map(({ id, why }) => ({
+      kind: "failure",
+      text: `condition of breakpoint ${id} failed: ${why}`,
+      fields: { breakpoint: id, why },
+    })),
+    notes: failedConditions.map(({ id }) => `Breakpoint ${id} stopped because its condition could not be evaluated.`),
+  };
+}

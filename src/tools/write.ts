@@ -1,0 +1,116 @@
+import { z } from "zod";
+import { parseHexBytes, parseInteger } from "../debugger/literals.ts";
+import type { Session } from "../debugger/session.ts";
+import { memoryRows, registerRow } from "../render/native.ts";
+import { sessionResult } from "../render/state.ts";
+import { counted } from "../render/text.ts";
+import { variableRow } from "../render/variables.ts";
+import { expression, inFrame, pid, text } from "./arguments.ts";
+import {
+  addressEffects,
+  expressionEffects,
+  invalid,
+  placeText,
+  refuseUnused,
+  resolveAddress,
+  sessionPlan,
+} from "./plans.ts";
+import { defineTool, type Plan, type ToolContext } from "./tool.ts";
+
+const BYTES_READ_BACK = 64;
+
+const schema = z.strictObject({
+  ...inFrame,
+  kind: z.enum(["variable", "register", "memory", "stdin"]),
+  target: expression.optional().describe("Name or address"),
+  value: text(65_536).describe("For memory, hex bytes"),
+  physical: z.boolean().optional(),
+  pid: pid.optional(),
+});
+type Args = z.output<typeof schema>;
+type Planner = (session: Session, target: string, args: Args, context: ToolContext) => Plan;
+
+const planVariable: Planner = (session, name, args, context) => {
+  const writes = session.need("writes");
+  return sessionPlan(session, context, {
+    effects: ["write", ...expressionEffects(session, [name, args.value])],
+    action: `Set the variable ${name}${placeText(args)} to ${args.value}`,
+    async run() {
+      const variable = await writes.variable(name, args.value, await session.place(args, context.job));
+      return sessionResult(session, { rows: [variableRow(session.refs.show(variable))] });
+    },
+  });
+};
+
+const planRegister: Planner = (session, name, args, context) => {
+  const writes = session.need("writes");
+  if (args.frame) throw invalid("Registers can be written only in frame 0.");
+  const value = parseInteger(args.value);
+  if (value === undefined) throw invalid(`${args.value} is not a whole number, decimal or with 0x.`);
+  return sessionPlan(session, context, {
+    effects: ["write"],
+    action: `Set the register ${name}${placeText(args)} to ${args.value}`,
+    async run() {
+      const place = await session.place({ thread: args.thread, frame: 0 }, context.job);
+      await writes.register(name, value, place.thread);
+      const now = (await session.target.registers?.read(place, [name])) ?? [];
+      return sessionResult(session, { rows: now.map(registerRow) });
+    },
+  });
+};
+
+const planMemory: Planner = (session, where, args, context) => {
+  const writes = session.need("writes");
+  const bytes = parseHexBytes(args.value);
+  if (!bytes) throw invalid("The value for memory is pairs of hexadecimal digits, such as 90 90 c3.");
+  const space = { physical: args.physical, pid: args.pid };
+  const memory = `${args.physical ? "physical " : ""}memory${args.pid === undefined ? "" : ` of process ${args.pid}`}`;
+  return sessionPlan(session, context, {
+    effects: ["write", ...addressEffects(session, where)],
+    action: `Write to ${memory} at ${where}${placeText(args)} the bytes ${args.value}`,
+    async run() {
+      const address = await resolveAddress(session, where, args, context.job);
+      await writes.memory(address, bytes, space);
+      const now = await session.target.memory?.read(address, Math.min(bytes.length, BYTES_READ_BACK), space);
+      return sessionResult(session, {
+        rows: now ? memoryRows(address, now) : [],
+        notes: [`Wrote ${counted(bytes.length, "byte")}.`],
+      });
+    },
+  });
+};
+
+function planInput(session: Session, args: Args, context: ToolContext): Plan {
+  refuseUnused(args, ["target", "thread", "frame"], "stdin");
+  const stdin = session.need("stdin");
+  return sessionPlan(session, context, {
+    effects: ["spawn"],
+    action: `Send to the program's input ${JSON.stringify(args.value)}`,
+    async run() {
+      session.checkAlive();
+      await stdin.write(args.value);
+      const sent = `Sent ${counted(Buffer.byteLength(args.value), "byte")}`;
+      return sessionResult(session, { notes: [args.value.endsWith("\n") ? `${sent}.` : `${sent}, with no newline.`] });
+    },
+  });
+}
+
+const PLANNERS = { variable: planVariable, register: planRegister, memory: planMemory };
+
+const write = defineTool({
+  name: "debug_write",
+  group: "run",
+  description: "Change a variable, register or memory, or feed stdin.",
+  schema,
+  leastEffects: ["write"],
+  effects: ["spawn", "execute", "write", "host"],
+  plan(args, context) {
+    const session = context.sessions.get(args.session);
+    if (args.kind !== "memory") refuseUnused(args, ["physical", "pid"], args.kind);
+    if (args.kind === "stdin") return planInput(session, args, context);
+    if (args.target === undefined) throw invalid(`kind ${args.kind} needs target.`);
+    return PLANNERS[args.kind](session, args.target, args, context);
+  },
+});
+
+export const WRITE_TOOLS = [write];
