@@ -10,7 +10,9 @@ import { CHECKOUT, HOME } from "../scripts/home.mjs";
 const BUNDLE = resolve(CHECKOUT, process.env.RINGSIDE_BUNDLE ?? "dist", "ringside-mcp.js");
 const ROUNDS = Number(process.argv[2] ?? 31);
 const GOAL = 2.5;
-const options = { env: { ...process.env, RINGSIDE_HOME: HOME }, stdio: ["pipe", "pipe", "inherit"] };
+// NODE_EXTRA_CA_CERTS and the like slow every Node down, which would flatter the ratio.
+const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !name.startsWith("NODE_")));
+const options = { env: { ...env, RINGSIDE_HOME: HOME }, stdio: ["pipe", "pipe", "inherit"] };
 
 async function bareNode() {
   const started = performance.now();
