@@ -103,6 +103,7 @@ export const FUNCTIONS: Definition[] = [
       ...statement("hours = 8"),
       ...at("SetEvent", call("SetEvent", "opened")),
       ...at("Sleep", call("Sleep", "hours * 3600000")),
+      { ...ret("0"), line: lineOf("Sleep") + 1 },
     ],
   }),
   define("main", {
