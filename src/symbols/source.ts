@@ -30,8 +30,9 @@ export class SourceFiles {
   /** Stacks show only a file's last name: this gives back the path behind it, if there is just one. */
   expand(name: string): string {
     const wanted = segmentsOf(name);
+    if (wanted.length === 0 || isAbsolute(name)) return name;
     const matches = [...this.#mentioned].filter((file) => commonEnding(segmentsOf(file), wanted) === wanted.length);
-    return (matches.length === 1 && !isAbsolute(name) && matches[0]) || name;
+    return (matches.length === 1 && matches[0]) || name;
   }
 
   /** `file` may be a path of another machine: the file under `folders` with the longest common ending is read. */

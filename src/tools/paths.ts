@@ -1,5 +1,6 @@
 import { resolve } from "node:path";
 import type { Effect } from "../debugger/effects.ts";
+import { reachesNetwork } from "../symbols/symbol-path.ts";
 
 const URL_START = /^[a-z][a-z\d+.-]+:[\\/]{2}/i;
 const DRIVE = /^[a-z]:[\\/]/i;
@@ -7,7 +8,7 @@ const LONG_DRIVE = /^\\\\\?\\[a-z]:\\/i;
 /** Shares, devices, and NT's own `\??\` spelling of both. */
 const SHARE_OR_DEVICE = /^[\\/]([\\/]|\?\?[\\/])/;
 
-export function isRemote(given: string): boolean {
+function isRemote(given: string): boolean {
   const path = given.replace(/^[\s"]+/, "");
   return URL_START.test(path) || (SHARE_OR_DEVICE.test(path) && !LONG_DRIVE.test(path));
 }
@@ -21,11 +22,9 @@ export function pathEffects(...paths: (string | undefined)[]): Effect[] {
   return paths.some((path) => path !== undefined && isRemote(path)) ? ["host"] : [];
 }
 
-/** Only local folders and `srv*FOLDER` are harmless: the other forms fill a cache, load a DLL or imply a server. */
+/** Only local folders and `srv*FOLDER` are harmless: the other forms fill a cache or load a DLL. */
 export function symbolPathEffects(symbols: string | undefined): Effect[] {
-  const harmless = (element: string) => {
-    const folder = element.replace(/^\s*srv\*(?=\s*[^\s"])/i, "");
-    return !folder.includes("*") && !isRemote(folder);
-  };
-  return symbols === undefined || symbols.split(";").every(harmless) ? [] : ["host"];
+  if (symbols === undefined) return [];
+  const elaborate = symbols.split(";").some((element) => element.replace(/^[\s"]*srv\*/i, "").includes("*"));
+  return elaborate || reachesNetwork(symbols) ? ["host"] : [];
 }
