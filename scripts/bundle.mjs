@@ -1,15 +1,28 @@
 // Bundles the server and the host processes into dist/, or into the folder given as the first argument.
-import { rmSync } from "node:fs";
-import { build } from "esbuild";
+import { mkdirSync, rmSync, writeFileSync } from "node:fs";
+import { basename, join } from "node:path";
+import { build, transform } from "esbuild";
 import { unusedModules } from "./unused-modules.mjs";
 
 const outdir = process.argv[2] ?? "dist";
 const shared = { bundle: true, platform: "node", target: "node20", mainFields: ["module", "main"], outdir };
 
-rmSync(outdir, { recursive: true, force: true });
-await build({
+/** CommonJS starts sooner and lets src/cli/bin.ts cache compiled code, but esbuild can split only ES modules. */
+async function writeAsCommonJs({ path, text }) {
+  const { code } = await transform(text, {
+    format: "cjs",
+    minifyWhitespace: true,
+    supported: { "dynamic-import": false },
+    define: { "import.meta.url": "__fileUrl" },
+    banner: '"use strict";const __fileUrl=require("node:url").pathToFileURL(__filename).href;',
+  });
+  writeFileSync(path, code);
+}
+
+const { outputFiles } = await build({
   ...shared,
-  entryPoints: { "ringside-mcp": "src/cli/main.ts" },
+  entryPoints: ["src/cli/main.ts"],
+  entryNames: "main-[hash]",
   format: "esm",
   // Each engine becomes a chunk that loads on first use.
   splitting: true,
@@ -17,10 +30,19 @@ await build({
   loader: { ".c": "text" },
   plugins: [unusedModules],
   minifySyntax: true,
-  minifyWhitespace: true,
-  banner: {
-    js: 'import{createRequire as __createRequire}from"node:module";const require=__createRequire(import.meta.url);',
-  },
+  write: false,
+});
+rmSync(outdir, { recursive: true, force: true });
+mkdirSync(outdir, { recursive: true });
+writeFileSync(join(outdir, "package.json"), '{ "type": "commonjs" }\n');
+await Promise.all(outputFiles.map(writeAsCommonJs));
+
+const mainFile = outputFiles.map(({ path }) => basename(path)).find((name) => name.startsWith("main-"));
+await build({
+  ...shared,
+  entryPoints: { "ringside-mcp": "src/cli/bin.ts" },
+  format: "cjs",
+  define: { MAIN_FILE: JSON.stringify(mainFile) },
 });
 await build({
   ...shared,

@@ -1,4 +1,6 @@
 // An esbuild plugin that leaves out what the server would parse at every start and never use.
+import { readFile } from "node:fs/promises";
+import { transform } from "esbuild";
 
 const REPLACEMENTS = [
   // zod's messages in other languages.
@@ -12,9 +14,25 @@ const REPLACEMENTS = [
   },
 ];
 
+/** The SDK builds a schema for every message of the protocol. Marked pure, those that nothing uses are dropped. */
+async function withPureSchemas({ path }) {
+  // Printed by esbuild first, so that each statement ends at the next line that starts with a word.
+  const { code } = await transform(await readFile(path, "utf8"), { legalComments: "none" });
+  const schema = /^((?:export )?const \w+Schema = )(.*?);\n(?=\w)/gms;
+  return { contents: code.replace(schema, "$1/* @__PURE__ */ (() => $2)();\n") };
+}
+
+/** Through the named export `z`, all of zod counts as used. */
+async function withZodNamespace({ path }) {
+  const source = await readFile(path, "utf8");
+  return { contents: source.replace('import { z } from "zod"', 'import * as z from "zod"'), loader: "ts" };
+}
+
 export const unusedModules = {
   name: "unused-modules",
   setup(build) {
     for (const { filter, contents } of REPLACEMENTS) build.onLoad({ filter }, () => ({ contents }));
+    build.onLoad({ filter: /@modelcontextprotocol[\\/]sdk[\\/]dist[\\/]esm[\\/]types\.js$/ }, withPureSchemas);
+    build.onLoad({ filter: /[\\/]src[\\/].*\.ts$/ }, withZodNamespace);
   },
 };

@@ -1,4 +1,3 @@
-#!/usr/bin/env node
 import manifest from "../../package.json" with { type: "json" };
 import { EFFECTS } from "../debugger/effects.ts";
 import { asRingsideError } from "../errors.ts";

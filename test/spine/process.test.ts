@@ -1,7 +1,7 @@
 // The server as a process: how it ends, what it loads, and that it runs as a Windows one.
-import { spawn } from "node:child_process";
+import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { mkdtempSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
@@ -101,5 +101,31 @@ describe("an engine loads only when it is used", () => {
     ["a dump", [], openDump, { mock: false, dbgeng: true }],
   ])("with %s", async (_, flags, work, engines) => {
     expect(await loadedBy(flags, work)).toEqual({ server: true, ...engines });
+  });
+});
+
+describe("the cache of compiled code", () => {
+  const version = (home) =>
+    execFileSync(process.execPath, [BUNDLE, "--version"], {
+      encoding: "utf8",
+      env: serverEnvironment({ RINGSIDE_HOME: home }),
+    });
+
+  it("is kept while it is good, and replaced when it is cut short or of another build", () => {
+    const home = scratchFolder();
+    const expected = version(home);
+    const folder = join(home, "cache", "compiled");
+    const file = join(folder, ...readdirSync(folder));
+    const [good, { ino }] = [readFileSync(file), statSync(file)];
+    expect([version(home), statSync(file).ino]).toEqual([expected, ino]);
+    for (const bad of [good.subarray(0, 5000), Buffer.concat([good.subarray(0, -4), Buffer.from("?.js")])]) {
+      writeFileSync(file, bad);
+      expect(version(home)).toBe(expected);
+      expect(readFileSync(file).subarray(-16)).toEqual(good.subarray(-16));
+    }
+  });
+
+  it("is done without where it cannot be written", () => {
+    expect(version(join(BUNDLE, "not a folder"))).toMatch(/^\d+\.\d+/);
   });
 });
