@@ -2,7 +2,7 @@ import { constants, type Stats } from "node:fs";
 import { type FileHandle, open, stat } from "node:fs/promises";
 import { messageOf, RingsideError } from "../errors.ts";
 
-const WINDOW = 128 * 1024;
+const READ_AHEAD = { inSequence: 256 * 1024, afterJump: 8 * 1024 };
 
 export interface BinaryFile {
   readonly size: number;
@@ -32,7 +32,9 @@ function windowed(handle: FileHandle, fileSize: number, path: string): BinaryFil
       const end = Math.min(position + size, fileSize);
       if (end <= position) return Buffer.alloc(0);
       if (position < window.start || end > window.start + window.bytes.length) {
-        const bytes = Buffer.allocUnsafe(Math.min(Math.max(size, WINDOW), fileSize - position));
+        const inSequence = position > window.start && position <= window.start + window.bytes.length;
+        const ahead = inSequence ? READ_AHEAD.inSequence : READ_AHEAD.afterJump;
+        const bytes = Buffer.allocUnsafe(Math.min(Math.max(size, ahead), fileSize - position));
         const { bytesRead } = await handle.read(bytes, 0, bytes.length, position).catch(failure(path));
         window = { start: position, bytes: bytes.subarray(0, bytesRead) };
       }

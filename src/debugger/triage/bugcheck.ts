@@ -14,6 +14,8 @@ const ACCESS_2 = new Map<number, Access>([
   [0x50, "write"],
   [0xd1, "execute"],
 ]);
+const LOWEST_FAULT_CODE = 0x80000000n;
+const ALL_EXCEPTION_FLAGS = 0xffn;
 const MAX_EXCEPTION_PARAMETERS = 15n;
 /** Anything lower is a status or a count: some bugchecks carry a record only for some of their causes. */
 const LOWEST_POINTER = 0x10000n;
@@ -40,7 +42,7 @@ export function bugcheckFault(bugcheck: Bugcheck): BugcheckFault {
 
 export async function describeBugcheck(given: Bugcheck, evidence: Evidence): Promise<Crash> {
   const bugcheck = { code: given.code >>> 0, parameters: given.parameters.map((value) => asPointer(evidence, value)) };
-  const [name, words = `Bugcheck ${hex(bugcheck.code)}`, ...meanings] = rowOf(bugcheck) ?? [];
+  const [, name, words = `Bugcheck ${hex(bugcheck.code)}`, ...meanings] = rowOf(bugcheck) ?? [];
   const record = await exceptionOf(bugcheck, evidence);
   const exception = record && (await describeException(record, evidence));
   const instruction = bugcheckFault(bugcheck).instruction ?? record?.address;
@@ -71,11 +73,11 @@ function baseCode({ code }: Bugcheck): number {
 }
 
 function rowOf(bugcheck: Bugcheck) {
-  return BUGCHECKS[baseCode(bugcheck)];
+  return BUGCHECKS.find(([code]) => code === baseCode(bugcheck));
 }
 
 function parameterFor(bugcheck: Bugcheck, role: Role): bigint | undefined {
-  const [, , ...meanings] = rowOf(bugcheck) ?? [];
+  const [, , , ...meanings] = rowOf(bugcheck) ?? [];
   return bugcheck.parameters[meanings.findIndex((meaning) => typeof meaning === "object" && meaning?.role === role)];
 }
 
@@ -113,6 +115,9 @@ async function readExceptionRecord(start: bigint, evidence: Evidence): Promise<E
   const address = await readPointer(evidence, field(1n));
   const count = await readUnsigned(evidence, field(2n), 4);
   if (!code || address === undefined || count === undefined || count > MAX_EXCEPTION_PARAMETERS) return undefined;
+  // The file systems' bugchecks carry a record only sometimes, and otherwise point at other things.
+  if (code < LOWEST_FAULT_CODE || ((await readUnsigned(evidence, start + 4n, 4)) ?? 0n) > ALL_EXCEPTION_FLAGS)
+    return undefined;
   const parameters: bigint[] = [];
   for (let index = 0n; index < count; index++) {
     const value = await readPointer(evidence, field(3n + index));

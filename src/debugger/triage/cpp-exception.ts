@@ -69,8 +69,8 @@ async function catchableTypes(evidence: Evidence, throwInfo: bigint, imageBase: 
   for (let index = 1n; index <= count && index <= MAX_CATCHABLE_TYPES; index++) {
     const record = await follow(array + 4n * index);
     const descriptor = record && (await follow(record + 4n));
-    const mangled = descriptor && (await readText(evidence, descriptor + BigInt(2 * evidence.pointerSize)));
-    if (!record || !mangled || !mangled.startsWith(".")) break;
+    const mangled = await readText(evidence, descriptor && descriptor + BigInt(2 * evidence.pointerSize));
+    if (!record || !mangled?.startsWith(".")) break;
     types.push({ name: demangleMsvcType(mangled), record });
   }
   return types;
