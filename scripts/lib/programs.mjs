@@ -45,7 +45,7 @@ function gccFlags(triple, isCpp) {
  * @param {"x64" | "x86"} [options.arch]
  * @param {boolean} [options.optimise]
  * @param {boolean} [options.dll]
- * @param {string[]} [options.flags] More arguments for clang, after the sources.
+ * @param {string[]} [options.flags] More arguments for clang.
  * @param {string} [options.name] By default that of the first source.
  */
 export async function buildProgram({ sources, arch = "x64", optimise = false, dll = false, flags = [], name }) {
@@ -59,8 +59,9 @@ export async function buildProgram({ sources, arch = "x64", optimise = false, dl
     ...[`--target=${triple}`, "-g", "-gcodeview", optimise ? "-O2" : "-O0", "-fuse-ld=lld", ...gccFlags(triple, isCpp)],
     // The image names its PDB without the folder, which is renamed after the build.
     ...[`-Wl,--pdb=${stem}.pdb`, `-Wl,-Xlink=-pdbaltpath:${stem}.pdb`, "-o", image, ...(dll ? ["-shared"] : [])],
+    ...flags,
+    // Without -x, the C++ driver would take a C file for C++.
     ...files.filter((file) => !file.endsWith(".h")).flatMap((file) => ["-x", file.endsWith(".c") ? "c" : "none", file]),
-    ...["-x", "none", ...flags],
   ];
   const contents = await Promise.all(files.map((file) => readFile(file)));
   const folder = join(CACHE, `${stem}-${arch}-${contentHash([...args, ...contents])}`);
