@@ -32,13 +32,12 @@ Value nameAddress(Debugger& debugger, const Value& request) {
   if (SUCCEEDED(debugger.symbols->GetModuleByOffset(address, 0, nullptr, &base))) {
     debugger.symbols->GetModuleParameters(1, &base, 0, &module);
   }
-  const bool exportsOnly = module.SymbolType == DEBUG_SYMTYPE_EXPORT;
   return Record{{"name", name},
                 {"displacement", displacement},
                 {"file", file},
                 {"line", line},
                 {"symbolType", module.SymbolType},
-                {"functionStart", exportsOnly ? functionStart(debugger, address) : std::nullopt}};
+                {"functionStart", name && !file ? functionStart(debugger, address) : std::nullopt}};
 }
 
 Value nameAddresses(Debugger& debugger, const Value& arguments) {

@@ -16,6 +16,11 @@ const COMMANDS: Record<string, Command> = {
     help: "Get Microsoft's debugger engine, and what it needs to run here",
     run: async (args) => (await import("./setup.ts")).runSetup(args),
   },
+  doctor: {
+    usage: "doctor",
+    help: "Show which engine files are in use",
+    run: async (args) => (await import("./doctor.ts")).runDoctor(args),
+  },
 };
 
 function helpText(): string {

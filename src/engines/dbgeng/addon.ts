@@ -64,7 +64,7 @@ export interface AddressName {
   file?: string;
   line: number;
   symbolType: number;
-  /** Only where the module has no more than exports: the function's offset in it, by its unwind data. */
+  /** Only where there is no line: the function's offset in it, by its unwind data. */
   functionStart?: number;
 }
 

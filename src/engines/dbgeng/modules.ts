@@ -125,7 +125,8 @@ export class ModuleTable {
     const recorded = this.#recorded.get(base);
     const path = recorded?.path ?? module.image ?? module.alias ?? "";
     const name = win32.basename(path) || `image_${base.toString(16)}`;
-    const headers = () => parseImageHeaders((rva, size) => this.#space.read(base + BigInt(rva), size));
+    const headers = () =>
+      parseImageHeaders((rva, size) => this.#space.read(base + BigInt(rva), size)).catch(() => undefined);
     return {
       name,
       alias: module.alias ?? name,

@@ -26,7 +26,7 @@ export async function nameAddresses(
     const module = modules.at(address);
     const named = names[index];
     const separator = named?.name?.indexOf("!") ?? -1;
-    if (!module || !named || separator < 0 || !isVouchedFor(named, address - module.base)) return { module };
+    if (!module || !named || separator < 0 || !isVouchedFor(named, module, address)) return { module };
     return {
       module,
       function: named.name?.slice(separator + 1).replace(ANONYMOUS_NAMESPACE, "`anonymous namespace'"),
@@ -36,8 +36,11 @@ export async function nameAddresses(
   });
 }
 
-/** With exports alone the engine gives the nearest name, however far away and unrelated. */
-function isVouchedFor({ symbolType, displacement, functionStart }: AddressName, offset: bigint): boolean {
-  if (symbolType !== SYMBOL_TYPE.exports) return true;
-  return functionStart === undefined ? displacement <= STUB_BYTES : offset - displacement === BigInt(functionStart);
+/** The engine gives the nearest export or public name, however far away and unrelated. */
+function isVouchedFor(named: AddressName, module: LoadedModule, address: bigint): boolean {
+  const { symbolType, displacement, functionStart } = named;
+  const exportsOnly = symbolType === SYMBOL_TYPE.exports;
+  if (functionStart === undefined) return !exportsOnly || displacement <= STUB_BYTES;
+  // Windows' PDBs name every function, and its functions come in several pieces.
+  return (module.system && !exportsOnly) || address - displacement === module.base + BigInt(functionStart);
 }

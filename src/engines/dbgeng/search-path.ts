@@ -1,10 +1,13 @@
-import { mkdtemp, rm, symlink } from "node:fs/promises";
-import { tmpdir } from "node:os";
+import { symlink } from "node:fs/promises";
 import { join } from "node:path";
+import { createScratch, removeScratch } from "../../platform/scratch.ts";
+import { isPortable } from "./dump/reachable.ts";
 import type { Link } from "./link.ts";
 
-/** The engine splits its paths at `;`, reads `*` as a store, expands `%name%` and trims spaces. */
-const MISREAD = /[;*%"\\]|\s$/;
+/** The engine splits its paths at `;` and expands `%name%`. */
+const MISREAD = /[;%]/;
+/** Leaves room for a file's name within Windows' 260 characters. */
+const MAX_FOLDER = 200;
 
 /** The folders in which the engine looks for images and PDBs: only those where a checked file was found. */
 export class SearchPath {
@@ -25,12 +28,12 @@ export class SearchPath {
   }
 
   async dispose(): Promise<void> {
-    if (this.#aliases) await rm(this.#aliases, { recursive: true, force: true });
+    if (this.#aliases) await removeScratch(this.#aliases);
   }
 
   async #safe(folder: string): Promise<string> {
-    if (!MISREAD.test(this.#link.runtime.wine ? folder : folder.replaceAll("\\", "/"))) return folder;
-    this.#aliases ??= await mkdtemp(join(tmpdir(), "ringside-symbols-"));
+    if (isPortable(folder) && !MISREAD.test(folder) && folder.length <= MAX_FOLDER) return folder;
+    this.#aliases ??= await createScratch();
     const alias = join(this.#aliases, String(this.#folders.size));
     // A junction needs no privilege on Windows.
     await symlink(folder, alias, "junction");

@@ -8,7 +8,7 @@ import { cutShort } from "./damage.ts";
 import { type Identified, identify, notADump } from "./format.ts";
 import { kernelDumpLostTail } from "./kernel-header.ts";
 import { type Minidump, readMinidump } from "./minidump.ts";
-import { reachableFile, reachableFolders } from "./reachable.ts";
+import { reachableFile } from "./reachable.ts";
 
 const MAX_ARCHIVE_FOLDERS = 32;
 const LEGACY_HEADER_SIZE = 64;
@@ -18,7 +18,7 @@ export interface PreparedDump {
   /** A local path that the engine can open. */
   file: string;
   kind: "user" | "kernel";
-  /** Where PDBs and images may lie, as local paths that can stand in a symbol path. */
+  /** Where PDBs and images may lie. */
   folders: string[];
   minidump: Minidump | undefined;
   /** The end of the memory is missing. */
@@ -43,7 +43,7 @@ export async function prepareDump(path: string, job: Job): Promise<PreparedDump>
     return {
       ...(await examine(dump)),
       file: await reachableFile(dump.path, scratch),
-      folders: await reachableFolders([...folders, dirname(given.path)], scratch),
+      folders: [...folders, dirname(given.path)],
       archived,
       dispose,
     };

@@ -5,8 +5,6 @@ import { messageOf, RingsideError } from "../../../errors.ts";
 import { portableName } from "../../../platform/portable-name.ts";
 
 const MAX_PATH = 250;
-/** Leaves room for a PDB in a store's layout. */
-const MAX_FOLDER = 180;
 const DUMP_EXTENSION = /\.[mhk]?dmp$/i;
 
 /** The file, or a stand-in for it where the engine would fail on its path or be misled by its extension. */
@@ -27,27 +25,7 @@ export async function reachableFile(path: string, scratch: () => Promise<string>
   return alias;
 }
 
-/** The folders, with links in place of those that cannot stand in a symbol path, which semicolons divide. */
-export async function reachableFolders(folders: string[], scratch: () => Promise<string>): Promise<string[]> {
-  const reachable: string[] = [];
-  for (const [index, folder] of folders.entries()) {
-    if (isPortable(folder) && !folder.includes(";") && folder.length <= MAX_FOLDER) reachable.push(folder);
-    else {
-      const alias = join(await scratch(), `folder-${index}`);
-      const linked = await symlink(folder, alias, "junction")
-        .then(() => access(alias))
-        .then(
-          () => true,
-          () => false,
-        );
-      if (linked) reachable.push(alias);
-      else if (isPortable(folder) && !folder.includes(";")) reachable.push(folder);
-    }
-  }
-  return reachable;
-}
-
-function isPortable(path: string): boolean {
+export function isPortable(path: string): boolean {
   return path
     .slice(parse(path).root.length)
     .split(sep)

@@ -29,7 +29,11 @@ export class DumpTarget extends DbgEngTarget {
   }
 
   advice(): string[] {
-    return this.#dump.minidump?.truncated ? ["The file is cut short, so some memory is missing."] : [];
+    const { truncated, archived } = this.#dump;
+    return [
+      ...(truncated ? ["The file is cut short, so some memory is missing."] : []),
+      ...(archived.length > 1 ? [`The archive holds ${archived.length} dumps; this is the largest.`] : []),
+    ];
   }
 
   async close(): Promise<string> {

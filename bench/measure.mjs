@@ -1,0 +1,28 @@
+import { cpus } from "node:os";
+
+export function printMachine() {
+  console.log(`Node ${process.version}, ${cpus().length} x ${cpus()[0]?.model}`);
+}
+
+/** How long `work` takes, in milliseconds. */
+export async function timed(work) {
+  const started = performance.now();
+  await work();
+  return performance.now() - started;
+}
+
+/** Prints the median and range of some times, and returns the median. */
+export function summarize(name, times) {
+  const sorted = times.toSorted((a, b) => a - b);
+  const at = (share) => sorted[Math.round(share * (sorted.length - 1))];
+  const shown = (share) => at(share).toFixed(at(0.5) < 20 ? 2 : 0);
+  console.log(`${name.padEnd(44)}median ${shown(0.5)} ms, from ${shown(0)} to ${shown(1)}, ${times.length} runs`);
+  return at(0.5);
+}
+
+/** Runs `work` again and again, and summarizes its times. */
+export async function repeat(name, rounds, work) {
+  const times = [];
+  for (let round = 0; round < rounds; round++) times.push(await timed(work));
+  return summarize(name, times);
+}
