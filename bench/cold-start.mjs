@@ -2,12 +2,11 @@
 // Usage: npm run build && node bench/cold-start.mjs [ROUNDS]. The two alternate, so that load falls on both alike.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { cpus } from "node:os";
-import { resolve } from "node:path";
 import { createInterface } from "node:readline";
-import { CHECKOUT, HOME } from "../scripts/home.mjs";
+import { HOME } from "../scripts/home.mjs";
+import { BUNDLE } from "../scripts/lib/client.mjs";
+import { printMachine, summarize } from "./measure.mjs";
 
-const BUNDLE = resolve(CHECKOUT, process.env.RINGSIDE_BUNDLE ?? "dist", "ringside-mcp.js");
 const ROUNDS = Number(process.argv[2] ?? 31);
 const GOAL = 2.5;
 // NODE_EXTRA_CA_CERTS and the like slow every Node down, which would flatter the ratio.
@@ -39,20 +38,11 @@ async function server() {
   return elapsed;
 }
 
-function summarize(name, times) {
-  const sorted = times.toSorted((a, b) => a - b);
-  const at = (share) => sorted[Math.round(share * (sorted.length - 1))];
-  console.log(`${name.padEnd(22)}median ${at(0.5).toFixed(0)} ms, from ${at(0).toFixed(0)} to ${at(1).toFixed(0)}`);
-  return at(0.5);
-}
-
 const [bare, ours] = [[], []];
 for (let round = 0; round < ROUNDS; round++) {
   bare.push(await bareNode());
   ours.push(await server());
 }
-console.log(`${ROUNDS} rounds, Node ${process.version}, ${cpus().length} x ${cpus()[0]?.model}`);
+printMachine();
 const base = summarize("node -e 0", bare);
-console.log(
-  `${"ratio".padEnd(22)}${(summarize("spawn to tools/list", ours) / base).toFixed(2)} (goal: at most ${GOAL})`,
-);
+console.log(`ratio ${(summarize("spawn to tools/list", ours) / base).toFixed(2)} (goal: at most ${GOAL})`);

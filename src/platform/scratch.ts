@@ -3,6 +3,7 @@ import { hostname } from "node:os";
 import { join } from "node:path";
 import { messageOf, RingsideError } from "../errors.ts";
 import { cacheFolder } from "./folders.ts";
+import { isRunning } from "./is-running.ts";
 
 /** A private folder on disk, as the temporary one may be in memory. Those of processes that have ended go first. */
 export async function createScratch(): Promise<string> {
@@ -26,12 +27,4 @@ export async function createScratch(): Promise<string> {
 /** Links are removed, not followed. What is still in use stays for a later process to remove. */
 export function removeScratch(folder: string): Promise<void> {
   return rm(folder, { recursive: true, force: true, maxRetries: 3 }).catch(() => {});
-}
-
-function isRunning(pid: number): boolean {
-  try {
-    return process.kill(pid, 0);
-  } catch (error) {
-    return (error as NodeJS.ErrnoException).code === "EPERM";
-  }
 }

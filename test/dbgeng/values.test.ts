@@ -14,7 +14,7 @@ describe.each(["x64", "x86"])("C++ values in a full %s dump", (arch) => {
 
   const evaluate = async (expression) => (await server.ok("debug_evaluate", { expressions: [expression] })).body[0];
   const inspect = async (expression, page = {}) => {
-    const ref = Number(/@(\d+)$/.exec(await evaluate(expression))[1]);
+    const ref = /@\d+$/.exec(await evaluate(expression))[0];
     return (await server.ok("debug_inspect", { ref, ...page })).body.map((line) => line.replace(/ @\d+$/, ""));
   };
 
@@ -37,6 +37,8 @@ describe.each(["x64", "x86"])("C++ values in a full %s dump", (arch) => {
     ["grid", "[[1, 2, 3], [4, 5, 6]]"],
     ["square", "{sides: 4, edge: 2.5}"],
     ["alias.edge", "2.5"],
+    ["tenth + 1", "11"],
+    ["!tenth", "false"],
     ["packed", "{low: 5, middle: -3}"],
     ["packed.middle", "-3"],
     ["ring", "{value: 1, next: 0x?}"],

@@ -1,4 +1,4 @@
-import { dirname, win32 } from "node:path";
+import { win32 } from "node:path";
 import type { Module } from "../../debugger/model.ts";
 import { hex } from "../../debugger/numbers.ts";
 import type { Job } from "../../platform/job.ts";
@@ -158,7 +158,7 @@ export class ModuleTable {
 
   async #handOver(modules: LoadedModule[]): Promise<void> {
     const files = modules.flatMap(({ found }) => [found?.image, found?.pdb]).filter((file) => file !== undefined);
-    await this.#path.add(files.map((file) => dirname(file)));
+    await this.#path.add(files);
     const names = modules.every(({ name }) => PLAIN_NAME.test(name)) ? modules.map(({ name }) => name) : [""];
     for (const name of names) await this.#link.call("reload", { arguments: name }).catch(orElse(undefined));
     this.generation++;

@@ -1,6 +1,7 @@
-import { symlink } from "node:fs/promises";
-import { join } from "node:path";
+import { mkdir } from "node:fs/promises";
+import { basename, dirname, join } from "node:path";
 import { createScratch, removeScratch } from "../../platform/scratch.ts";
+import { makeStandIn } from "../../platform/stand-in.ts";
 import { isPortable } from "./dump/reachable.ts";
 import type { Link } from "./link.ts";
 
@@ -12,31 +13,36 @@ const MAX_FOLDER = 200;
 /** The folders in which the engine looks for images and PDBs: only those where a checked file was found. */
 export class SearchPath {
   readonly #link: Link;
-  readonly #folders = new Map<string, string>();
-  #aliases: string | undefined;
+  readonly #files = new Set<string>();
+  readonly #folders = new Set<string>();
+  #standIns: string | undefined;
 
   constructor(link: Link) {
     this.#link = link;
   }
 
-  async add(folders: string[]): Promise<void> {
+  async add(files: string[]): Promise<void> {
     const known = this.#folders.size;
-    for (const folder of folders)
-      if (!this.#folders.has(folder)) this.#folders.set(folder, this.#link.runtime.toWindows(await this.#safe(folder)));
-    if (this.#folders.size > known)
-      await this.#link.call("setSearchPath", { path: [...this.#folders.values()].join(";") });
+    for (const file of files) {
+      if (this.#files.has(file)) continue;
+      this.#files.add(file);
+      this.#folders.add(this.#link.runtime.toWindows(await this.#safeFolderOf(file)));
+    }
+    if (this.#folders.size > known) await this.#link.call("setSearchPath", { path: [...this.#folders].join(";") });
   }
 
   async dispose(): Promise<void> {
-    if (this.#aliases) await removeScratch(this.#aliases);
+    if (this.#standIns) await removeScratch(this.#standIns);
   }
 
-  async #safe(folder: string): Promise<string> {
+  async #safeFolderOf(file: string): Promise<string> {
+    const folder = dirname(file);
     if (isPortable(folder) && !MISREAD.test(folder) && folder.length <= MAX_FOLDER) return folder;
-    this.#aliases ??= await createScratch();
-    const alias = join(this.#aliases, String(this.#folders.size));
-    // A junction needs no privilege on Windows.
-    await symlink(folder, alias, "junction");
-    return alias;
+    this.#standIns ??= await createScratch();
+    // A folder each, as two modules' files can share a name.
+    const safe = join(this.#standIns, String(this.#files.size));
+    await mkdir(safe);
+    await makeStandIn(file, join(safe, basename(file)));
+    return safe;
   }
 }

@@ -4,7 +4,7 @@
 namespace std {
 template <class T>
 struct _String_val {
-  union {
+  union _Bxty {
     T _Buf[16 / sizeof(T)];
     const T* _Ptr;
   } _Bx;
@@ -71,6 +71,7 @@ int main() {
   int grid[2][3] = {{1, 2, 3}, {4, 5, 6}};
   Square square = {{4}, 2.5};
   Square& alias = square;
+  int& tenth = many[10];
   Packed packed = {5, -3};
   Node ring = {1, &ring};
   Node* wild = reinterpret_cast<Node*>(0x20);

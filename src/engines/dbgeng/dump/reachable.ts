@@ -1,8 +1,7 @@
-import { constants } from "node:fs";
-import { access, copyFile, link, rm, symlink } from "node:fs/promises";
 import { join, parse, sep } from "node:path";
 import { messageOf, RingsideError } from "../../../errors.ts";
 import { portableName } from "../../../platform/portable-name.ts";
+import { makeStandIn } from "../../../platform/stand-in.ts";
 
 const MAX_PATH = 250;
 const DUMP_EXTENSION = /\.[mhk]?dmp$/i;
@@ -11,17 +10,12 @@ const DUMP_EXTENSION = /\.[mhk]?dmp$/i;
 export async function reachableFile(path: string, scratch: () => Promise<string>): Promise<string> {
   if (DUMP_EXTENSION.test(path) && isPortable(path) && path.length <= MAX_PATH) return path;
   const alias = join(await scratch(), "dump.dmp");
-  // Windows grants symbolic links to few users, and hard links only within a volume.
-  await symlink(path, alias, "file")
-    .then(() => access(alias))
-    .catch(() => rm(alias, { force: true }).then(() => link(path, alias)))
-    .catch(() => copyFile(path, alias, constants.COPYFILE_EXCL | constants.COPYFILE_FICLONE))
-    .catch((error) => {
-      throw new RingsideError("WRITE_FAILED", "The engine cannot open the dump by this name, and copying it failed.", {
-        next: "Give the file a short, plain path that ends in .dmp.",
-        detail: messageOf(error),
-      });
+  await makeStandIn(path, alias).catch((error) => {
+    throw new RingsideError("WRITE_FAILED", "The engine cannot open the dump by this name, and copying it failed.", {
+      next: "Give the file a short, plain path that ends in .dmp.",
+      detail: messageOf(error),
     });
+  });
   return alias;
 }
 

@@ -2,6 +2,7 @@ import { existsSync } from "node:fs";
 import { mkdir, mkdtemp, readdir, rename, rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
+import { isRunning } from "../../../platform/is-running.ts";
 
 const STAGING = /^\.staging-(\d+)-/;
 const RENAME_ATTEMPTS = 20;
@@ -43,14 +44,6 @@ async function removeAbandoned(parent: string): Promise<void> {
   for (const name of await readdir(parent)) {
     const owner = STAGING.exec(name)?.[1];
     if (owner && !isRunning(Number(owner))) await discard(join(parent, name));
-  }
-}
-
-function isRunning(pid: number): boolean {
-  try {
-    return process.kill(pid, 0);
-  } catch (error) {
-    return (error as NodeJS.ErrnoException).code === "EPERM";
   }
 }
 

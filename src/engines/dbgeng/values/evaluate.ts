@@ -7,8 +7,8 @@ import { EngineError } from "../link.ts";
 /** Evaluates C++. A register needs no `@` unless a variable has its name. */
 export async function evaluateExpression(debuggee: Debuggee, written: string, scope: Scope): Promise<Evaluation> {
   const { link, machine, modules } = debuggee;
-  // The engine knows this type only by Microsoft's name.
-  const expression = written.replace(/\blong\s+long\b/g, "__int64");
+  // The engine knows this type only by a name of its own.
+  const expression = written.replace(/\b(?:long\s+long|__int64)\b/g, "int64");
   const registers = new RegExp(String.raw`(?<![\w@$.!:]|->)(?:${machine.generalRegisters.join("|")})\b`, "g");
   const repeatable = expressionEffects(expression).every((effect) => effect === "read");
   const attempt = (text: string) =>

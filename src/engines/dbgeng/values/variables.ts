@@ -1,12 +1,14 @@
 import type { Place, Variable, VariablePage } from "../../../debugger/model.ts";
 import { RingsideError } from "../../../errors.ts";
-import type { EngineLocal } from "../addon.ts";
+import type { EngineLocal, Scope } from "../addon.ts";
 import type { Debuggee } from "../debuggee.ts";
 import type { Stacks } from "../stack/stacks.ts";
 import { type Children, childrenOf } from "./children.ts";
 import { evaluateExpression } from "./evaluate.ts";
 import { EVALUATED, LISTED, preview, type Room } from "./preview.ts";
 import { type Value, ValueReader } from "./reader.ts";
+
+const UNQUALIFIED_NAME = /(?<![\w@$'!]|::|(?:\.|->)\s*)[A-Za-z_]\w*|(?<=(?:^|\W)!)[A-Za-z_]\w*/g;
 
 /** Locals, expressions and their children. */
 export class Variables {
@@ -41,7 +43,8 @@ export class Variables {
   }
 
   async valueOf(expression: string, place: Place): Promise<Value> {
-    const result = await evaluateExpression(this.#debuggee, expression, await this.#stacks.scopeOf(place));
+    const scope = await this.#stacks.scopeOf(place);
+    const result = await evaluateExpression(this.#debuggee, await this.#followReferences(expression, scope), scope);
     const type = await this.reader.types.ofResult(result);
     const { address } = result;
     const inMemory = address !== undefined && ["array", "struct", "function"].includes(type.kind);
@@ -59,6 +62,18 @@ export class Variables {
 
   forget(): void {
     this.#parents = [];
+  }
+
+  /** The engine's evaluator takes a reference for a pointer, so that `count + 1` would be an address. */
+  async #followReferences(expression: string, scope: Scope): Promise<string> {
+    const names = new Set(expression.match(UNQUALIFIED_NAME));
+    if (names.size === 0) return expression;
+    const references = new Set<string | undefined>();
+    for (const local of await this.#debuggee.link.call("locals", { scope })) {
+      const type = names.has(local.name ?? "") ? await this.reader.types.get(local) : undefined;
+      if (type?.kind === "pointer" && type.reference) references.add(local.name);
+    }
+    return expression.replace(UNQUALIFIED_NAME, (name) => (references.has(name) ? `(*${name})` : name));
   }
 
   async #describeLocal(local: EngineLocal): Promise<Variable> {
