@@ -7,6 +7,9 @@ import { unusedModules } from "./unused-modules.mjs";
 const outdir = process.argv[2] ?? "dist";
 const shared = { bundle: true, platform: "node", target: "node20", mainFields: ["module", "main"], outdir };
 
+/** Node's own modules that take milliseconds to load, and so are loaded on first use. */
+const SLOW_TO_LOAD = /(?<=import_\w+)=(require\("node:(?:crypto|fs\/promises|child_process|os)"\))/g;
+
 /** CommonJS starts sooner and lets src/cli/bin.ts cache compiled code, but esbuild can split only ES modules. */
 async function writeAsCommonJs({ path, text }) {
   const { code } = await transform(text, {
@@ -16,7 +19,7 @@ async function writeAsCommonJs({ path, text }) {
     define: { "import.meta.url": "__fileUrl" },
     banner: '"use strict";const __fileUrl=require("node:url").pathToFileURL(__filename).href;',
   });
-  writeFileSync(path, code);
+  writeFileSync(path, code.replace(SLOW_TO_LOAD, "=new Proxy({},{get:(_,name)=>$1[name]})"));
 }
 
 const { outputFiles } = await build({

@@ -35,6 +35,9 @@ function writeCache(compiled: Buffer): void {
   }
 }
 
+// zod would compile a parser for each schema on its first use, which costs more than it ever saves here.
+Object.assign(globalThis, { __zod_globalConfig: { jitless: true } });
+
 const filename = join(__dirname, MAIN_FILE);
 const cachedData = readCache();
 const source = `(function (require, __filename) {${readFileSync(filename, "utf8")}\n})`;
