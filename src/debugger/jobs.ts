@@ -6,6 +6,7 @@ export function withAtLeast(job: Job, ms: number): Job {
   return {
     signal: job.signal,
     deadline: Math.max(job.deadline, earliest),
+    patience: job.patience ?? job.deadline,
     progress: (message) => job.progress(message),
   };
 }
@@ -15,6 +16,7 @@ export function cancellableBy(job: Job, signal: AbortSignal): Job {
   return {
     signal: AbortSignal.any([job.signal, signal]),
     deadline: job.deadline,
+    patience: job.patience,
     progress: (message) => job.progress(message),
   };
 }

@@ -37,6 +37,8 @@ export interface Stack {
   frames: Frame[];
   /** There are more frames than were asked for. */
   truncated: boolean;
+  /** Symbols for it were still being downloaded at the deadline. */
+  awaitsSymbols?: boolean;
 }
 
 export interface Variable {
@@ -63,6 +65,8 @@ export interface Module {
   symbols: "loaded" | "exports" | "none" | "deferred";
   /** What was found, where it was sought and why a file was rejected, a line each. */
   notes: string[];
+  /** How to get its symbols, in our own words. */
+  advice?: string;
 }
 
 export interface Register {

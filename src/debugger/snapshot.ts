@@ -8,6 +8,9 @@ import type { ShownVariable } from "./refs.ts";
 import { SEARCH_DEPTH, type Session } from "./session.ts";
 import { frameKey, groupStacks, type StackGroup, type ThreadStack } from "./stacks.ts";
 
+/** Their symbols are then fetched side by side. */
+const THREADS_AT_ONCE = 32;
+
 export type SourceRoots = () => Promise<string[]>;
 
 export type Evaluation = { expression: string } & ({ variable: ShownVariable } | { failure: string });
@@ -103,15 +106,17 @@ export async function allStacks(session: Session, depth: number, job: Job) {
   const first = session.stop().thread;
   const threads = (await session.target.threads()).toSorted((a, b) => Number(b.id === first) - Number(a.id === first));
   const stacks: ThreadStack[] = [];
-  for (const thread of threads) {
-    if (stacks.length > 0 && timeLeft(job) === 0) break;
-    if (job.signal.aborted) throw new RingsideError("CANCELLED", "The call was cancelled.");
+  const read = async (thread: Thread): Promise<ThreadStack> => {
     try {
-      stacks.push({ thread, stack: await session.stack(thread.id, depth, job) });
+      return { thread, stack: await session.stack(thread.id, depth, job) };
     } catch (error) {
       if (endsTheCall(error)) throw error;
-      stacks.push({ thread, stack: { frames: [], truncated: false }, failure: failureText(error) });
+      return { thread, stack: { frames: [], truncated: false }, failure: failureText(error) };
     }
+  };
+  while (stacks.length < threads.length && (stacks.length === 0 || timeLeft(job) > 0)) {
+    if (job.signal.aborted) throw new RingsideError("CANCELLED", "The call was cancelled.");
+    stacks.push(...(await Promise.all(threads.slice(stacks.length, stacks.length + THREADS_AT_ONCE).map(read))));
   }
   const groups: StackGroup[] = groupStacks(stacks);
   return { groups, unread: threads.length - stacks.length };
@@ -122,7 +127,7 @@ export async function readSource(session: Session, file: string, roots: SourceRo
   const { target, sourceFiles } = session;
   const carried = await target.sources?.read(file);
   if (carried !== undefined) return { path: file, lines: splitLines(carried) };
-  return sourceFiles.read(file, [...target.info.folders, ...(await roots())]);
+  return sourceFiles.read(file, [...target.info.folders, ...(await roots())], await target.sourceChecksum?.(file));
 }
 
 function endsTheCall(error: unknown): boolean {

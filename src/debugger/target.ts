@@ -1,4 +1,5 @@
 import type { Job } from "../platform/job.ts";
+import type { SourceChecksum } from "../symbols/source-version.ts";
 import type { Abilities } from "./abilities.ts";
 import type { Effect } from "./effects.ts";
 import type {
@@ -44,6 +45,8 @@ export interface Target extends Partial<Abilities> {
   /** Whether a breakpoint's condition is true, by the rules of the target's language. */
   holds(condition: string, place: Place): Promise<boolean>;
   modules(): Promise<Module[]>;
+  /** What the symbols recorded of a source file, if anything. */
+  sourceChecksum?(file: string): Promise<SourceChecksum | undefined>;
   /** What the reader of a triage should know or do next, in our own words. */
   advice(): string[];
   /** Never queues behind another call, and never fails. Returns what became of the target, in our own words. */

@@ -4,6 +4,8 @@ export interface Job {
   readonly signal: AbortSignal;
   /** When the caller wants an answer, as a `performance.now()` value. */
   readonly deadline: number;
+  /** The caller's own deadline, where `deadline` was put off. Nothing that the answer can do without waits beyond it. */
+  readonly patience?: number;
   /** Our own words only: progress messages travel outside the untrusted envelope. */
   progress(message: string): void;
 }

@@ -1,7 +1,8 @@
+import type { Stack } from "../debugger/model.ts";
 import type { Evaluation, Snapshot } from "../debugger/snapshot.ts";
 import { frameRow, stackSection, threadRow } from "./frames.ts";
 import type { Row } from "./result.ts";
-import { excerptRows, fileRow } from "./source.ts";
+import { excerptRows, fileRow, OTHER_VERSION } from "./source.ts";
 import { joined, type Section } from "./state.ts";
 import { counted } from "./text.ts";
 import { variableRow, watchRow } from "./variables.ts";
@@ -28,14 +29,20 @@ export function snapshotSection(snapshot: Snapshot, detail: Detail): Section {
   const heading = threadRow(thread, stop.crash !== undefined && thread.id === stop.thread);
   const excerpt = position && source ? excerptRows(source.lines, position.line, detail.context) : [];
   const file = position && (detail.headings || !source) ? [fileRow(source?.path ?? position.file, !!source)] : [];
-  const outdated = source && excerpt.length === 0;
+  const outdated = source && (source.differs || excerpt.length === 0);
   return joined(
     { rows: detail.headings ? [heading] : [] },
     stackSection(stack, detail.frames, frame),
-    { rows: [...file, ...excerpt], notes: outdated ? ["The source file lacks that line: it is another version."] : [] },
+    { rows: [...file, ...excerpt], notes: outdated ? [OTHER_VERSION] : [] },
     valuesSection(snapshot.locals, watches, detail),
     { rows: failureRows(snapshot) },
+    downloadsSection([stack]),
   );
+}
+
+export function downloadsSection(stacks: Stack[]): Section {
+  const note = "Some symbols are still downloading, and this came without them. A later debug_snapshot will have them.";
+  return { notes: stacks.some(({ awaitsSymbols }) => awaitsSymbols) ? [note] : [] };
 }
 
 /** After a step within one frame: the new line, and the values that differ from `before`. */

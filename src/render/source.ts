@@ -1,6 +1,8 @@
 import type { Row } from "./result.ts";
 import { clipped } from "./text.ts";
 
+export const OTHER_VERSION = "The source file is not the version that was compiled, so its lines may be off.";
+
 const EXCERPT_LINE_LENGTH = 160;
 
 /** `lines` start at the line `first`; `current` is marked. */

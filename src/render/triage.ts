@@ -29,5 +29,8 @@ export function missingSymbolsSection({ withoutSymbols, stack }: Snapshot): Sect
     .filter(isOwn)
     .slice(0, MODULES_EXPLAINED)
     .flatMap((module) => moduleNoteRows(module).slice(0, NOTES_EACH));
-  return { rows: [{ kind: "no_symbols", text: `no symbols: ${modules}`, fields: { modules } }, ...reasons] };
+  return {
+    rows: [{ kind: "no_symbols", text: `no symbols: ${modules}`, fields: { modules } }, ...reasons],
+    notes: [...new Set(withoutSymbols.flatMap(({ advice }) => advice ?? []))],
+  };
 }

@@ -1,6 +1,6 @@
 import { setMaxListeners } from "node:events";
 import { RingsideError } from "../errors.ts";
-import { type Job, timeLeft } from "../platform/job.ts";
+import type { Job } from "../platform/job.ts";
 
 const PROGRESS_EVERY_MS = 1000;
 
@@ -12,6 +12,7 @@ const lastReport = new WeakMap<Job, number>();
  * so that what is on the disk is found however late it is.
  */
 export function endsInTime(job: Job, progress: () => string, work: (slow: () => void) => Promise<unknown>) {
+  const timeLeft = () => Math.max(0, (job.patience ?? job.deadline) - performance.now());
   return new Promise<boolean>((resolve, reject) => {
     let over = false;
     let timer: NodeJS.Timeout | undefined;
@@ -23,12 +24,12 @@ export function endsInTime(job: Job, progress: () => string, work: (slow: () => 
     };
     const cancel = () => end(() => reject(new RingsideError("CANCELLED", "The search for symbols was cancelled.")));
     const tick = () => {
-      if (timeLeft(job) === 0) return end(() => resolve(false));
+      if (timeLeft() === 0) return end(() => resolve(false));
       if (performance.now() - (lastReport.get(job) ?? Number.NEGATIVE_INFINITY) >= PROGRESS_EVERY_MS) {
         lastReport.set(job, performance.now());
         job.progress(progress());
       }
-      timer = setTimeout(tick, Math.min(PROGRESS_EVERY_MS, timeLeft(job)));
+      timer = setTimeout(tick, Math.min(PROGRESS_EVERY_MS, timeLeft()));
     };
 
     if (job.signal.aborted) return cancel();

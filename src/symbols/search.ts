@@ -7,7 +7,7 @@ import { Outcome } from "./store/outcome.ts";
 import { POINTER_FILE, pointerTarget } from "./store/pointer.ts";
 import type { Origin } from "./store/retrieve.ts";
 import { describeTransfers, joinTransfer, leaveTransfers, recentMiss } from "./store/transfers.ts";
-import { folderPlace, type Place, parseSymbolPath } from "./symbol-path.ts";
+import { folderPlace, MICROSOFT_STORE, type Place, parseSymbolPath } from "./symbol-path.ts";
 import { checkIdentity, compressedName, type Wanted, wantedFile } from "./wanted.ts";
 
 export interface ModuleIdentity {
@@ -46,6 +46,7 @@ interface Reach {
 export class SymbolSearch {
   /** Whether any path names a server or a share. */
   readonly usesStores: boolean;
+  readonly asksMicrosoft: boolean;
   readonly #named: Place[];
   readonly #onDisk: Pick<Place, "kind" | "location">[];
   readonly #problems: string[];
@@ -57,6 +58,7 @@ export class SymbolSearch {
     this.#named = parsed.flatMap((path) => path.places);
     this.#problems = parsed.flatMap((path) => path.problems);
     this.usesStores = this.#named.some((place) => place.remote);
+    this.asksMicrosoft = this.#named.some((place) => place.location.startsWith(MICROSOFT_STORE));
     const onDisk = [...where.folders.map(folderPlace), ...this.#named].flatMap((place) => [
       ...(place.remote ? [] : [place]),
       ...place.caches.map((location) => ({ kind: "store" as const, location })),

@@ -5,6 +5,7 @@ import { open, realpath } from "node:fs/promises";
 import { isAbsolute, join, relative, sep } from "node:path";
 import { RingsideError } from "../errors.ts";
 import { FolderIndex } from "./folder-index.ts";
+import { isCompiledVersion, type SourceChecksum } from "./source-version.ts";
 
 export const MAX_SOURCE_BYTES = 8 * 1024 * 1024;
 const MAX_SEGMENTS = 64;
@@ -14,6 +15,8 @@ export interface SourceText {
   /** Where it was found. */
   path: string;
   lines: string[];
+  /** The symbols were made from another version of the file. */
+  differs?: boolean;
 }
 
 /** Finds and reads the source files of one session. */
@@ -36,13 +39,16 @@ export class SourceFiles {
   }
 
   /** `file` may be a path of another machine: the file under `folders` with the longest common ending is read. */
-  async read(file: string, folders: string[]): Promise<SourceText> {
+  async read(file: string, folders: string[], checksum?: SourceChecksum): Promise<SourceText> {
     const permitted = [...new Set(await realPaths(folders))];
     const key = [file, ...permitted].join("\0");
     const known = this.#found.get(key);
     const path = (known && (await confined(known, permitted))) || (await this.#find(file, permitted));
     this.#found.set(key, path);
-    return { path, lines: splitLines(decode(await readBounded(path))) };
+    const bytes = await readBounded(path);
+    // Decoding may swap the bytes in place.
+    const differs = checksum && !isCompiledVersion(bytes, checksum);
+    return { path, lines: splitLines(decode(bytes)), differs };
   }
 
   async #find(file: string, folders: string[]): Promise<string> {
@@ -73,6 +79,15 @@ export class SourceFiles {
       next: "Give debug_source the whole path of one.",
     });
   }
+}
+
+/** The one path that shares the longest ending with `file`. */
+export function bestMatch(file: string, paths: string[]): string | undefined {
+  const wanted = segmentsOf(file);
+  const scores = paths.map((path) => commonEnding(segmentsOf(path), wanted));
+  const best = scores.reduce((most, score) => Math.max(most, score), 1);
+  const matches = paths.filter((_, at) => scores[at] === best);
+  return matches.length === 1 ? matches[0] : undefined;
 }
 
 export function splitLines(text: string): string[] {

@@ -3,6 +3,7 @@ import { withAtLeast } from "../debugger/jobs.ts";
 import { SEARCH_DEPTH, type Session } from "../debugger/session.ts";
 import { allStacks, evaluateEach } from "../debugger/snapshot.ts";
 import { MAX_DEPTH, stackGroupsSection } from "../render/frames.ts";
+import { downloadsSection } from "../render/snapshot.ts";
 import { sessionResult } from "../render/state.ts";
 import { counted } from "../render/text.ts";
 import { evaluationRow, variableRow } from "../render/variables.ts";
@@ -38,10 +39,15 @@ const snapshot = defineTool({
         if (thread !== undefined || frame !== undefined) session.stop();
         if (!args.all_threads) return report(session, context, { style: "whole", thread, frame, depth });
         const { groups, unread } = await allStacks(session, depth ?? SEARCH_DEPTH, context.job);
-        return sessionResult(session, stackGroupsSection(groups, depth ?? FRAMES_PER_THREAD), {
-          notes:
-            unread > 0 ? [`${counted(unread, "thread")} not read in time: call again with a larger timeout_ms.`] : [],
-        });
+        return sessionResult(
+          session,
+          stackGroupsSection(groups, depth ?? FRAMES_PER_THREAD),
+          downloadsSection(groups.map(({ stack }) => stack)),
+          {
+            notes:
+              unread > 0 ? [`${counted(unread, "thread")} not read in time: call again with a larger timeout_ms.`] : [],
+          },
+        );
       },
     });
   },

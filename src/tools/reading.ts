@@ -6,7 +6,7 @@ import { RingsideError } from "../errors.ts";
 import type { Job } from "../platform/job.ts";
 import { moduleNoteRows, moduleRow } from "../render/modules.ts";
 import { outputRow } from "../render/output.ts";
-import { fileRow, sourceRows } from "../render/source.ts";
+import { fileRow, OTHER_VERSION, sourceRows } from "../render/source.ts";
 import { sessionResult } from "../render/state.ts";
 import { counted } from "../render/text.ts";
 import { inFrame, inSession, integer, path, text } from "./arguments.ts";
@@ -86,7 +86,7 @@ const source = defineTool({
           args.file === undefined
             ? await framePosition(session, args, context.job)
             : { file: session.sourceFiles.expand(args.file) };
-        const { path, lines } = await readSource(session, file, context.sourceRoots);
+        const { path, lines, differs } = await readSource(session, file, context.sourceRoots);
         const [line, count] = [args.line ?? current ?? 1, args.count ?? DEFAULT_LINES];
         if (line > Math.max(1, lines.length))
           throw invalid(`The file has ${counted(lines.length, "line")}, so no line ${line}.`);
@@ -94,7 +94,10 @@ const source = defineTool({
         const shown = lines.slice(first - 1, first - 1 + count);
         return sessionResult(session, {
           rows: [fileRow(path, true), ...sourceRows(shown, first, current)],
-          notes: shown.length < lines.length ? [`The file has ${lines.length} lines.`] : [],
+          notes: [
+            ...(differs ? [OTHER_VERSION] : []),
+            ...(shown.length < lines.length ? [`The file has ${lines.length} lines.`] : []),
+          ],
         });
       },
     });

@@ -29,6 +29,9 @@ const KERNEL_CORE =
 /** A name that `.reload` reads as nothing but a name. */
 const PLAIN_NAME = /^\w[\w.+-]*$/;
 
+const MICROSOFT_SYMBOLS = "For Windows' own symbols, start the server with --symbols microsoft.";
+const OWN_SYMBOLS = "Put the PDBs and images of the same build beside the program or dump, or on the symbol path.";
+
 /** The target's modules, and the finding of their images and PDBs. */
 export class ModuleTable {
   /** Goes up whenever the engine's symbols change, which voids what was learnt from them. */
@@ -99,7 +102,7 @@ export class ModuleTable {
     const states = new Map(
       (await this.#link.call("modules", {})).map((one) => [this.#space.fromEngine(one.base), one]),
     );
-    return this.#modules.map(({ name, path, base, size, version, found }) => ({
+    return this.#modules.map(({ name, path, base, size, version, found, system }) => ({
       name,
       path: this.localPath(path),
       base,
@@ -107,6 +110,7 @@ export class ModuleTable {
       version,
       symbols: symbolState(states.get(base)?.symbolType, found),
       notes: found?.notes ?? [],
+      advice: system ? this.#systemAdvice() : found?.pending ? undefined : OWN_SYMBOLS,
     }));
   }
 
@@ -118,6 +122,10 @@ export class ModuleTable {
   async dispose(): Promise<void> {
     this.#search.close();
     await this.#path.dispose();
+  }
+
+  #systemAdvice(): string | undefined {
+    return this.#search.asksMicrosoft ? undefined : MICROSOFT_SYMBOLS;
   }
 
   async #identify(module: EngineModule): Promise<LoadedModule> {

@@ -1,12 +1,13 @@
 import type { Commands, Disassembly, Memory, Registers } from "../../debugger/abilities.ts";
 import type { Effect } from "../../debugger/effects.ts";
-import type { Disposition, Place, TargetState } from "../../debugger/model.ts";
+import type { Disposition, Place, Stack, TargetState } from "../../debugger/model.ts";
 import type { Target, TargetInfo, TargetListener } from "../../debugger/target.ts";
 import type { Job } from "../../platform/job.ts";
 import { commandsOf } from "./commands.ts";
 import type { Debuggee } from "./debuggee.ts";
 import { expressionEffects } from "./guard/expression.ts";
 import { disassemblyOf, memoryOf, registersOf } from "./native-view.ts";
+import { SourceChecksums } from "./source-checksums.ts";
 import { Stacks } from "./stack/stacks.ts";
 import type { ThreadTable } from "./threads.ts";
 import { Variables } from "./values/variables.ts";
@@ -24,6 +25,7 @@ export abstract class DbgEngTarget implements Target {
   protected readonly stacks: Stacks;
   protected readonly variables: Variables;
   protected readonly listener: TargetListener;
+  readonly #checksums = new SourceChecksums();
 
   constructor(debuggee: Debuggee, threads: ThreadTable, listener: TargetListener) {
     this.debuggee = debuggee;
@@ -45,8 +47,19 @@ export abstract class DbgEngTarget implements Target {
     return this.threadTable.list();
   }
 
-  stack(thread: number, limit: number, job: Job) {
-    return this.stacks.read(thread, limit, job);
+  async stack(thread: number, limit: number, job: Job): Promise<Stack> {
+    const stack = await this.stacks.read(thread, limit, job);
+    let awaitsSymbols = false;
+    for (const { address, source } of stack.frames) {
+      const found = address === undefined ? undefined : this.debuggee.modules.at(address)?.found;
+      awaitsSymbols ||= found?.pending === true;
+      if (source && found?.pdb) this.#checksums.note(source.file, found.pdb);
+    }
+    return { ...stack, awaitsSymbols };
+  }
+
+  sourceChecksum(file: string) {
+    return this.#checksums.of(file);
   }
 
   locals(place: Place) {

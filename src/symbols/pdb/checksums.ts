@@ -1,13 +1,9 @@
 import { stat } from "node:fs/promises";
 import { alignTo4, MalformedError } from "../bytes.ts";
+import type { SourceChecksum } from "../source-version.ts";
 import { Dbi } from "./dbi.ts";
 import { type Msf, withMsf } from "./msf.ts";
 import { readNameTable } from "./names.ts";
-
-export interface SourceChecksum {
-  algorithm: "md5" | "sha1" | "sha256";
-  digest: Uint8Array;
-}
 
 interface SourceTable {
   exact: Map<string, SourceChecksum | undefined>;
