@@ -18,6 +18,9 @@ export interface Place {
   frame: number;
 }
 
+/** How a frame was found where the engine had no unwind data. `unwinding` is the engine's, from a guessed frame. */
+export type FrameMethod = "pdb" | "frame pointer" | "call" | "link register" | "scan" | "unwinding";
+
 export interface Frame {
   /** Only a name that the symbols vouch for. */
   function?: string;
@@ -31,6 +34,10 @@ export interface Frame {
   inlined?: boolean;
   /** System or runtime code, not the user's own. */
   system?: boolean;
+  /** Absent for a frame that the engine unwound and that rests on no guess. */
+  method?: FrameMethod;
+  /** It may not be a caller at all: it was guessed, or reached from a frame that was. */
+  guess?: boolean;
 }
 
 export interface Stack {
@@ -96,6 +103,12 @@ export interface Crash {
   location?: string;
   /** Decoded parameters and further evidence. */
   details: { label: string; value: string }[];
+}
+
+/** What a program or its crash reporter wrote into a dump. */
+export interface Annotation {
+  label: string;
+  value: string;
 }
 
 export type StopReason =

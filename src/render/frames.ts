@@ -20,8 +20,15 @@ function whereText({ source, module, moduleOffset, address }: Frame): string | u
 
 /** `marked` is for the frame whose source and locals follow, where that is not the innermost. */
 export function frameRow(index: number, frame: Frame, marked = false): Row {
-  const { function: name, module, moduleOffset, address, source, inlined, system } = frame;
-  const words = [name && clipped(name, MAX_NAME_LENGTH), whereText(frame), inlined && "(inlined)", marked && "(shown)"];
+  const { function: name, module, moduleOffset, address, source, inlined, system, method, guess } = frame;
+  const found = method && `(${guess ? "guess " : ""}by ${method})`;
+  const words = [
+    name && clipped(name, MAX_NAME_LENGTH),
+    whereText(frame),
+    inlined && "(inlined)",
+    found,
+    marked && "(shown)",
+  ];
   return {
     kind: "frame",
     text: `#${index} ${words.filter(Boolean).join(" ") || "unknown"}`,
@@ -35,6 +42,8 @@ export function frameRow(index: number, frame: Frame, marked = false): Row {
       line: source?.line,
       inlined: inlined || undefined,
       system: system || undefined,
+      method,
+      guess: guess || undefined,
       shown: marked || undefined,
     },
   };

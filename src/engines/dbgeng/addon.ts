@@ -9,6 +9,8 @@ export interface Scope {
   machine: number;
   context?: Uint8Array;
   frame?: Uint8Array;
+  /** Of the context, only the instruction, stack and frame pointers are this frame's. */
+  partial?: boolean;
 }
 
 export interface Library {
@@ -143,6 +145,8 @@ export interface Methods {
     bytes: Uint8Array;
     text: string;
   }[];
+  effectiveAddress(args: { scope: Scope; address: bigint }): bigint | undefined;
+  trapContext(args: { scope: Scope; address: bigint }): Uint8Array | undefined;
   walkStack(args: { scope: Scope; limit: number; from?: Uint8Array }): EngineFrame[];
   threads(args: object): EngineThread[];
   readMemory(args: { address: bigint; size: number; physical: boolean }): Uint8Array;

@@ -14,11 +14,12 @@ export interface Debuggee {
   kernel: boolean;
   space: AddressSpace;
   modules: ModuleTable;
+  minidump?: Minidump;
 }
 
 export function examine(link: Link, facts: TargetFacts, search: SymbolSearch, minidump?: Minidump): Debuggee {
   const { kernel } = facts;
   const machine = machineOf(facts.machine);
   const space = new AddressSpace(link, machine, machineOf(facts.actualMachine));
-  return { link, machine, kernel, space, modules: new ModuleTable(link, space, search, kernel, minidump) };
+  return { link, machine, kernel, space, minidump, modules: new ModuleTable(link, space, search, kernel, minidump) };
 }

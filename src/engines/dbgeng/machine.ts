@@ -70,7 +70,22 @@ export function bytesOf(value: bigint, size: number): Uint8Array {
   return Uint8Array.from({ length: size }, (_, index) => Number((value >> BigInt(8 * index)) & 0xffn));
 }
 
-export function contextRegister(machine: Machine, context: Uint8Array, name: "ip" | "sp" | "fp"): bigint {
+export function contextRegister(machine: Machine, context: Uint8Array, name: "ip" | "sp" | "fp" | "lr"): bigint {
   const offset = machine.context[name];
-  return unsignedOf(context.subarray(offset, offset + machine.pointerSize));
+  return offset === undefined ? 0n : unsignedOf(context.subarray(offset, offset + machine.pointerSize));
+}
+
+/** A copy of a CONTEXT record with some registers changed. */
+export function withRegisters(
+  machine: Machine,
+  context: Uint8Array,
+  values: { ip?: bigint; sp?: bigint; fp?: bigint },
+): Uint8Array {
+  const changed = new Uint8Array(machine.context.size);
+  changed.set(context.subarray(0, changed.length));
+  for (const name of ["ip", "sp", "fp"] as const) {
+    const value = values[name];
+    if (value !== undefined) changed.set(bytesOf(value, machine.pointerSize), machine.context[name]);
+  }
+  return changed;
 }

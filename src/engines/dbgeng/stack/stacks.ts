@@ -1,11 +1,13 @@
 import type { Frame, Place, Stack } from "../../../debugger/model.ts";
 import { RingsideError } from "../../../errors.ts";
 import { backgroundJob, type Job } from "../../../platform/job.ts";
-import type { EngineFrame, Scope } from "../addon.ts";
+import type { Scope } from "../addon.ts";
 import type { Debuggee } from "../debuggee.ts";
 import { nameAddresses } from "../names.ts";
 import type { ThreadTable } from "../threads.ts";
-import { walk } from "./walk.ts";
+import { Code } from "./code.ts";
+import type { Unwinding } from "./cursor.ts";
+import { framesAtCall, type WalkedFrame, walk } from "./walk.ts";
 
 /** A stack that overflowed has tens of thousands. */
 const MAX_FRAMES = 10_000;
@@ -13,20 +15,20 @@ const MAX_FRAMES = 10_000;
 const RUNTIME_SOURCE = /[\\/](?:vctools|minkernel|mingw-w64-crt)[\\/]|[\\/]VC[\\/]Tools[\\/]MSVC[\\/]/i;
 
 interface Walked {
-  frames: EngineFrame[];
+  frames: WalkedFrame[];
   limit: number;
   generation: number;
 }
 
 /** Each thread's frames, kept until the target next runs. */
 export class Stacks {
-  readonly #debuggee: Debuggee;
+  readonly #debuggee: Unwinding;
   readonly #threads: ThreadTable;
   readonly #walked = new Map<number, Walked>();
   readonly #faults = new Map<number, Uint8Array>();
 
   constructor(debuggee: Debuggee, threads: ThreadTable) {
-    this.#debuggee = debuggee;
+    this.#debuggee = { ...debuggee, code: new Code(debuggee) };
     this.#threads = threads;
   }
 
@@ -49,9 +51,16 @@ export class Stacks {
   async scopeOf({ thread, frame }: Place): Promise<Scope> {
     const scope = await this.#threads.scopeOf(thread);
     if (frame === 0 && !this.#faults.has(thread)) return scope;
-    const walked = (await this.#frames(thread, Math.min(frame + 1, MAX_FRAMES), backgroundJob(0)))[frame];
+    // A recovered frame's own frame pointer may be known only once its caller is.
+    const frames = await this.#frames(thread, Math.min(frame + 2, MAX_FRAMES + 1), backgroundJob(0));
+    const walked = frames[frame];
     if (!walked) throw new RingsideError("NO_SUCH_FRAME", `Thread ${thread} has no frame ${frame}.`);
-    return { ...scope, context: walked.context, frame: walked.frame };
+    const { context, record, inlineContext, partial } = walked;
+    if (record) return { ...scope, context, frame: record, partial };
+    const atCall = await framesAtCall(this.#debuggee, scope, context);
+    const seen = atCall.find((each) => each.inlineContext === inlineContext) ?? atCall.at(-1);
+    if (!seen) throw new RingsideError("NO_SUCH_FRAME", `The engine cannot select frame ${frame} of thread ${thread}.`);
+    return { ...scope, context, frame: seen.frame, partial };
   }
 
   forget(): void {
@@ -59,7 +68,7 @@ export class Stacks {
     this.#faults.clear();
   }
 
-  async #frames(thread: number, limit: number, job: Job): Promise<EngineFrame[]> {
+  async #frames(thread: number, limit: number, job: Job): Promise<WalkedFrame[]> {
     const { modules } = this.#debuggee;
     const known = this.#walked.get(thread);
     if (known?.generation === modules.generation && (known.limit >= limit || known.frames.length < known.limit))
@@ -70,7 +79,7 @@ export class Stacks {
     return frames;
   }
 
-  async #describe(frames: EngineFrame[]): Promise<Frame[]> {
+  async #describe(frames: WalkedFrame[]): Promise<Frame[]> {
     const innermost = frames.findIndex((frame) => !frame.inlined);
     // A return address can lie in the next line or function; the byte before it is in the call.
     const requests = frames.map(({ address, inlineContext }, index) => ({
@@ -78,7 +87,7 @@ export class Stacks {
       inlineContext,
     }));
     const names = await nameAddresses(this.#debuggee, requests);
-    return frames.map(({ address, inlined }, index) => {
+    return frames.map(({ address, inlined, method, guess }, index) => {
       const { module, function: name, source } = names[index] ?? {};
       return {
         function: name,
@@ -87,6 +96,8 @@ export class Stacks {
         moduleOffset: module && Number(address - module.base),
         source,
         inlined,
+        method,
+        guess,
         system: module?.system || RUNTIME_SOURCE.test(source?.file ?? ""),
       };
     });
