@@ -82,6 +82,25 @@ Value disassemble(Debugger& debugger, const Value& arguments) {
   return instructions;
 }
 
+Bytes scopeContext(Debugger& debugger) {
+  Bytes context(debugger.view.contextSize());
+  check(debugger.symbols->GetScopeEx(nullptr, nullptr, context.data(), static_cast<ULONG>(context.size())),
+        "GetScopeEx");
+  return context;
+}
+
+// A trap frame's layout differs by processor and version of Windows. The engine knows them, but only as a command.
+Value trapContext(Debugger& debugger, const Value& arguments) {
+  debugger.view.borrow(arguments["scope"]);
+  const Bytes own = scopeContext(debugger);
+  const std::wstring command = L".trap 0n" + std::to_wstring(arguments["address"].u64());
+  const HRESULT code = debugger.control->ExecuteWide(DEBUG_OUTCTL_IGNORE, command.c_str(),
+                                                     DEBUG_EXECUTE_NO_REPEAT | DEBUG_EXECUTE_NOT_LOGGED);
+  Bytes context = scopeContext(debugger);
+  if (FAILED(code) || context == own) return {};
+  return context;
+}
+
 }  // namespace
 
 Methods controlMethods() {
@@ -90,7 +109,8 @@ Methods controlMethods() {
           {"bugcheck", bugcheck},
           {"selectScope", selectScope},
           {"execute", execute},
-          {"disassemble", disassemble}};
+          {"disassemble", disassemble},
+          {"trapContext", trapContext}};
 }
 
 }  // namespace ringside

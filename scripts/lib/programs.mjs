@@ -69,6 +69,15 @@ export async function buildProgram({ sources, arch = "x64", optimise = false, dl
   return { path: join(folder, image), pdb: join(folder, `${stem}.pdb`), folder, name: stem, arch, sources: files };
 }
 
+/** Compiles one file, which includes no header, for MSVC's ABI. The result goes among `buildProgram`'s sources. */
+export async function buildMsvcObject(source, arch) {
+  const file = resolve(CHECKOUT, source);
+  const args = [`--target=${ARCHITECTURES[arch].triple.split("-")[0]}-pc-windows-msvc`, "-c", file, "-o", "msvc.o"];
+  const folder = join(CACHE, `msvc-${arch}-${contentHash([...args, await readFile(file)])}`);
+  await cachedFolder(folder, (cwd) => promisify(execFile)(compiler(), args, { cwd }));
+  return join(folder, "msvc.o");
+}
+
 /** examples/crash/order.c, ready for `crashDump`. Takes the options of `buildProgram`. */
 export function buildOrder(options = {}) {
   return buildProgram({ sources: [ORDER_SOURCE, DUMP_ON_CRASH], ...options });

@@ -3,6 +3,7 @@ import type { SourceChecksum } from "../symbols/source-version.ts";
 import type { Abilities } from "./abilities.ts";
 import type { Effect } from "./effects.ts";
 import type {
+  Annotation,
   Binding,
   Disposition,
   Module,
@@ -24,6 +25,7 @@ export interface TargetInfo {
   description: string;
   /** The folders of the program or dump, under which source may be read. */
   folders: string[];
+  annotations?: Annotation[];
 }
 
 /**

@@ -1,11 +1,16 @@
-import type { Crash, Module } from "../debugger/model.ts";
+import type { Annotation, Crash, Module } from "../debugger/model.ts";
 import type { Snapshot } from "../debugger/snapshot.ts";
 import { moduleNoteRows } from "./modules.ts";
 import type { Row } from "./result.ts";
 import type { Section } from "./state.ts";
+import { clipped } from "./text.ts";
 
 const MODULES_EXPLAINED = 3;
 const NOTES_EACH = 5;
+/** The labels under which crash reporters keep the program's last words. */
+const LAST_WORDS = /assert|fatal|abort|panic|crash.?reason/i;
+const LAST_WORDS_SHOWN = { count: 2, label: 60, value: 600 };
+const ANNOTATIONS_SHOWN = { count: 8, label: 60, value: 120 };
 
 export function descriptionRow(description: string): Row {
   return { kind: "target", text: description, fields: { description } };
@@ -18,6 +23,31 @@ export function crashRows({ summary, code, name, location, details }: Crash): Ro
     { kind: "crash", text: heading, fields: { code, name, location } },
     ...details.map(({ label, value }) => ({ kind: "detail", text: `${label}: ${value}`, fields: { label, value } })),
   ];
+}
+
+/** `cause` belongs beside the crash. `rest` goes last, as all of it can fill a hundred pages. */
+export function annotationSections(annotations: Annotation[], whole: boolean): { cause: Section; rest: Section } {
+  const cause = annotations.filter(({ label }) => LAST_WORDS.test(label)).slice(0, LAST_WORDS_SHOWN.count);
+  const shorten = (list: Annotation[], limits: typeof ANNOTATIONS_SHOWN) =>
+    list
+      .slice(0, limits.count)
+      .map(({ label, value }) => ({ label: clipped(label, limits.label), value: clipped(value, limits.value) }));
+  const others = annotations.filter((one) => !cause.includes(one));
+  const [first, last] = [shorten(cause, LAST_WORDS_SHOWN), shorten(others, ANNOTATIONS_SHOWN)];
+  const shown = [...first, ...last];
+  const cut = annotations.filter(
+    (one) => !shown.some(({ label, value }) => label === one.label && value === one.value),
+  );
+  const rest = whole ? annotations.filter((one) => others.includes(one) || cut.includes(one)) : last;
+  const note = `Annotations cut or left out: ${cut.length} of ${annotations.length}. debug_snapshot has them whole.`;
+  return {
+    cause: { rows: first.map(annotationRow) },
+    rest: { rows: rest.map(annotationRow), notes: !whole && cut.length > 0 ? [note] : [] },
+  };
+}
+
+function annotationRow({ label, value }: Annotation): Row {
+  return { kind: "annotation", text: `annotation ${label}: ${value}`, fields: { label, value } };
 }
 
 /** Names every module on the stack that lacks symbols, and says why for those that are the user's own. */

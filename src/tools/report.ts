@@ -7,7 +7,7 @@ import { newOutputSection } from "../render/output.ts";
 import type { Result } from "../render/result.ts";
 import { BRIEF, changesSection, snapshotSection, TRIAGE, WHOLE } from "../render/snapshot.ts";
 import { joined, type Section, sessionResult } from "../render/state.ts";
-import { crashRows, descriptionRow, missingSymbolsSection } from "../render/triage.ts";
+import { annotationSections, crashRows, descriptionRow, missingSymbolsSection } from "../render/triage.ts";
 import type { ToolContext } from "./tool.ts";
 
 /** A stop that comes just before the deadline is still read. */
@@ -60,13 +60,16 @@ async function stopSection(session: Session, { sourceRoots, job }: ToolContext, 
   session.lastShown = snapshot;
 
   const whole = { ...WHOLE, frames: view.depth ?? WHOLE.frames };
+  const annotations = annotationSections(target.info.annotations ?? [], style === "whole");
   if (triage)
     return joined(
       { rows: [descriptionRow(target.info.description), ...(crash ? crashRows(crash) : [])] },
+      annotations.cause,
       { notes: crash ? [] : ["This dump records no crash. For a hang, call debug_snapshot with all_threads."] },
       failedConditions(session),
       snapshotSection(snapshot, style === "whole" ? whole : TRIAGE),
       missingSymbolsSection(snapshot),
+      annotations.rest,
       { notes: target.advice() },
     );
   if (style === "changes" && reason === "step" && lastShown && inSameFrame(snapshot, lastShown))

@@ -1,7 +1,14 @@
 // Real Windows programs and their dumps, built once and kept in .cache/programs.
 import { readFileSync } from "node:fs";
 
-export { buildOrder, buildProgram, crashDump, DUMP_ON_CRASH, ORDER_SOURCE } from "../../scripts/lib/programs.mjs";
+export {
+  buildMsvcObject,
+  buildOrder,
+  buildProgram,
+  crashDump,
+  DUMP_ON_CRASH,
+  ORDER_SOURCE,
+} from "../../scripts/lib/programs.mjs";
 
 /** The number of the one line that holds `fragment`, so that no test spells out a line number. */
 export function lineOf(file: string, fragment: string): number {

@@ -21,6 +21,8 @@ const MAX_EXCEPTION_PARAMETERS = 15n;
 const LOWEST_POINTER = 0x10000n;
 /** The kernel is where other drivers' damage comes to light, so a fault inside it blames nobody. */
 const KERNEL = /^(?:nt|ntoskrnl|ntkrnlmp|ntkrnlpa|ntkrpamp|hal)(?:\.\w+)?$/i;
+/** Asked for, or raised by hardware or about another thread: what was running had no part in it. */
+const STACK_IS_BYSTANDER = [0x80, 0x9c, 0x9f, 0xe2, 0xef, 0xf4, 0x101, 0x109, 0x124, 0x161, 0x1c8, 0x1ca, 0xdeaddead];
 
 /** Addresses, as the parameters hold them. */
 export interface BugcheckFault {
@@ -31,11 +33,11 @@ export interface BugcheckFault {
 }
 
 /** What leads from the bugcheck back to the fault. A parameter that Windows left empty is absent. */
-export function bugcheckFault(bugcheck: Bugcheck): BugcheckFault {
+export function bugcheckFault(bugcheck: Bugcheck, pointerSize: 4 | 8 = 8): BugcheckFault {
   const fault: BugcheckFault = {};
   for (const role of ["context", "trapFrame", "exceptionRecord", "instruction"] as const) {
-    const value = parameterFor(bugcheck, role);
-    if (value !== undefined && value >= LOWEST_POINTER) fault[role] = value;
+    const value = BigInt.asUintN(8 * pointerSize, parameterFor(bugcheck, role) ?? 0n);
+    if (value >= LOWEST_POINTER) fault[role] = value;
   }
   return fault;
 }
@@ -45,7 +47,7 @@ export async function describeBugcheck(given: Bugcheck, evidence: Evidence): Pro
   const [, name, words = `Bugcheck ${hex(bugcheck.code)}`, ...meanings] = rowOf(bugcheck) ?? [];
   const record = await exceptionOf(bugcheck, evidence);
   const exception = record && (await describeException(record, evidence));
-  const instruction = bugcheckFault(bugcheck).instruction ?? record?.address;
+  const instruction = bugcheckFault(bugcheck).instruction ?? record?.address ?? evidence.instructionPointer;
   const cause = causeOf(bugcheck, evidence) ?? exception?.summary;
 
   const details = detailsOf({ driver: await driverOf(bugcheck, instruction, evidence) });
@@ -59,6 +61,8 @@ export async function describeBugcheck(given: Bugcheck, evidence: Evidence): Pro
     });
   }
   if (parameterFor(bugcheck, "fastFail") === undefined) details.push(...(exception?.details ?? []));
+  if (!details.some(({ label }) => label === "instruction"))
+    details.push(...detailsOf({ instruction: evidence.instruction?.text }));
   return {
     summary: cause ? `${words}. ${cause}` : words,
     code: `bugcheck ${hex(bugcheck.code)}`,
@@ -133,7 +137,9 @@ async function driverOf(bugcheck: Bugcheck, instruction: bigint | undefined, evi
   const named = (name && (await readCountedText(evidence, name))) || moduleAt(parameterFor(bugcheck, "driverAddress"));
   if (named) return `${named}, named by the bugcheck`;
   const module = moduleAt(instruction);
-  return module && !KERNEL.test(module) ? `${module}, which holds the faulting instruction` : undefined;
+  if (module && !KERNEL.test(module)) return `${module}, which holds the faulting instruction`;
+  if (!evidence.nearestDriver || STACK_IS_BYSTANDER.includes(baseCode(bugcheck))) return undefined;
+  return `${evidence.nearestDriver}, the nearest driver on the stack: a lead, not proof`;
 }
 
 async function valueText(meaning: Parameter, value: bigint, evidence: Evidence): Promise<string> {

@@ -27,7 +27,10 @@ export interface Evidence {
   instruction?: { text: string; effectiveAddress?: bigint };
   /** The general registers at the fault, by lower-case name. */
   registers?: ReadonlyMap<string, bigint>;
+  instructionPointer?: bigint;
   stackPointer?: bigint;
+  /** In a kernel, the innermost module on the stack that is not at Windows' core. */
+  nearestDriver?: string;
   /** Undefined where nothing is known of the address. */
   region?(address: bigint): Region | undefined;
 }

@@ -145,7 +145,6 @@ export interface Methods {
     bytes: Uint8Array;
     text: string;
   }[];
-  effectiveAddress(args: { scope: Scope; address: bigint }): bigint | undefined;
   trapContext(args: { scope: Scope; address: bigint }): Uint8Array | undefined;
   walkStack(args: { scope: Scope; limit: number; from?: Uint8Array }): EngineFrame[];
   threads(args: object): EngineThread[];

@@ -51,11 +51,18 @@ export function memoryOf(debuggee: Debuggee, variables: Variables): Memory {
   };
 }
 
+const RECOVERED_REGISTER = /^(?:[er]?(?:ip|sp)|pc)$/;
+
 export function registersOf({ link, machine }: Debuggee, stacks: Stacks): Registers {
   return {
     async read(place: Place, names = machine.generalRegisters) {
       const scope = await stacks.scopeOf(place);
-      const plain = names.map((name) => name.replace(/^[@$]/, "").toLowerCase());
+      const asked = names.map((name) => name.replace(/^[@$]/, "").toLowerCase());
+      const plain = scope.partial ? asked.filter((name) => RECOVERED_REGISTER.test(name)) : asked;
+      if (plain.length < asked.length && names !== machine.generalRegisters)
+        throw new RingsideError("INVALID_ARGUMENT", "This frame was recovered without its other registers.", {
+          next: "Leave out names to see its instruction and stack pointers.",
+        });
       return (await link.call("readRegisters", { scope, names: plain })).map(({ name, bytes }) => {
         if (bytes) return { name, value: unsignedOf(bytes), bits: 8 * bytes.length };
         throw new RingsideError("INVALID_ARGUMENT", `This ${machine.name} frame has no register ${name}.`, {
@@ -90,7 +97,7 @@ export function disassemblyOf(debuggee: Debuggee, threads: ThreadTable): Disasse
 }
 
 /** The engine has no typed disassembly: its line is the address, the bytes, then the instruction. */
-function instructionText(line: string): string {
+export function instructionText(line: string): string {
   return line
     .trim()
     .replace(/^\S+\s+\S+\s+/, "")

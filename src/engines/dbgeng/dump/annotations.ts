@@ -1,4 +1,5 @@
 import { win32 } from "node:path";
+import type { Annotation } from "../../../debugger/model.ts";
 import { type Extent, extentAt, MAX_TEXT_BYTES, recordsOf, STREAM, type Streams, untilNul } from "./streams.ts";
 
 const MAX_ANNOTATIONS = 256;
@@ -6,10 +7,7 @@ const MAX_LABEL = 256;
 const ASSERTION_KINDS = [undefined, "invalid parameter passed to the C runtime", "pure virtual call"];
 const STRING_ANNOTATION = 1;
 
-export interface Annotation {
-  label: string;
-  value: string;
-}
+export type { Annotation };
 
 /** What the program or its crash reporter wrote into the dump. Damaged ones are left out: the rest is still of use. */
 export async function readAnnotations(streams: Streams, modules: { path: string }[]): Promise<Annotation[]> {

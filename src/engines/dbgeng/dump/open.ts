@@ -10,6 +10,7 @@ import type { DbgEngSettings } from "../entry.ts";
 import { explain, Link } from "../link.ts";
 import { type PreparedDump, prepareDump } from "./prepare.ts";
 import { DumpTarget } from "./target.ts";
+import { programMachine } from "./wow64.ts";
 
 export async function openDump(request: DumpRequest, context: OpenContext, settings: DbgEngSettings): Promise<Target> {
   const { job, listener } = context;
@@ -29,13 +30,15 @@ export async function openDump(request: DumpRequest, context: OpenContext, setti
     await link
       .call("openDump", { path: link.runtime.toWindows(dump.file) })
       .catch(explain("DUMP_DAMAGED", "The engine cannot read this dump, which is damaged or newer than the engine"));
-    const facts = await link.call("describeTarget", {});
+    const reported = await link.call("describeTarget", {});
+    const facts = { ...reported, machine: await programMachine(link, reported, dump.minidump) };
     debuggee = examine(link, facts, search, dump.minidump);
     await debuggee.modules.refresh(job);
     const description = describe(debuggee, facts, dump);
     const info = { engine: "dbgeng", origin: "dump", kernel: facts.kernel, simulated: false } as const;
-    const target = new DumpTarget(debuggee, dump, { ...info, description, folders }, listener);
-    await target.triage();
+    const annotations = dump.minidump?.annotations;
+    const target = new DumpTarget(debuggee, dump, { ...info, description, folders, annotations }, listener);
+    await target.triage(job);
     return target;
   } catch (error) {
     await abandon();
@@ -60,6 +63,7 @@ function describe({ machine, modules }: Debuggee, facts: TargetFacts, { minidump
   const program = minidump?.modules[0] ? modules.all.find(({ path }) => path === minidump.modules[0]?.path) : undefined;
   const kind = minidump && !minidump.fullMemory ? "minidump" : "full dump";
   const pid = minidump ? minidump.pid : facts.pid;
-  const subject = `${machine.name} ${kind}${program ? ` of ${program.name}` : ""}`;
+  const wow64 = facts.actualMachine !== machine.code && machine.pointerSize === 4 ? " (WOW64)" : "";
+  const subject = `${machine.name}${wow64} ${kind}${program ? ` of ${program.name}` : ""}`;
   return [subject, ...(pid ? [`pid ${pid}`] : []), windows].join(", ");
 }

@@ -79,6 +79,10 @@ async function examine(dump: Identified): Promise<Pick<PreparedDump, "kind" | "m
   switch (dump.format) {
     case "minidump": {
       const minidump = await readMinidump(dump.path);
+      if (!minidump.windows)
+        throw new RingsideError("UNSUPPORTED", "This minidump was written on another system than Windows.", {
+          next: "Read it with minidump-stackwalk or LLDB, which know Linux, Android and Apple's systems.",
+        });
       return { kind: "user", minidump, truncated: minidump.truncated };
     }
     case "kernel":

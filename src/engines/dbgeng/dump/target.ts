@@ -1,9 +1,8 @@
 import type { Stop } from "../../../debugger/model.ts";
 import type { TargetInfo, TargetListener } from "../../../debugger/target.ts";
-import { describeBugcheck } from "../../../debugger/triage/bugcheck.ts";
-import { describeException } from "../../../debugger/triage/exception.ts";
+import type { Job } from "../../../platform/job.ts";
 import type { Debuggee } from "../debuggee.ts";
-import { evidenceOf } from "../fault.ts";
+import { analyzeAdvice, bugcheckStop, exceptionStop, type FaultSite } from "../fault.ts";
 import { DbgEngTarget } from "../target.ts";
 import { ThreadTable } from "../threads.ts";
 import type { PreparedDump } from "./prepare.ts";
@@ -21,8 +20,11 @@ export class DumpTarget extends DbgEngTarget {
   }
 
   /** Finds what the dump was written for, and leaves commands looking at it. */
-  async triage(): Promise<void> {
-    const stop = await (this.debuggee.kernel ? this.#bugcheck() : this.#exception());
+  async triage(job: Job): Promise<void> {
+    const { debuggee, threadTable: threads, stacks } = this;
+    const site = { debuggee, threads, stacks, thread: await threads.eventThread() };
+    const crashed = await (debuggee.kernel ? this.#bugcheck(site, job) : this.#exception(site, job));
+    const stop = crashed ?? { reason: "dump", thread: site.thread };
     const scope = await this.stacks.scopeOf({ thread: stop.thread, frame: 0 });
     await this.debuggee.link.call("selectScope", { scope });
     this.state = { kind: "stopped", stop };
@@ -33,6 +35,7 @@ export class DumpTarget extends DbgEngTarget {
     return [
       ...(truncated ? ["The file is cut short, so some memory is missing."] : []),
       ...(archived.length > 1 ? [`The archive holds ${archived.length} dumps; this is the largest.`] : []),
+      ...analyzeAdvice(this.debuggee),
     ];
   }
 
@@ -42,20 +45,15 @@ export class DumpTarget extends DbgEngTarget {
     return "The dump was closed.";
   }
 
-  async #exception(): Promise<Stop> {
-    const thread = await this.threadTable.eventThread();
+  async #exception(site: FaultSite, job: Job): Promise<Stop | undefined> {
     const { minidump } = this.#dump;
-    // The engine makes up a break for a dump that has no exception.
-    const stored = minidump && !minidump.exception ? undefined : await this.debuggee.link.call("storedException", {});
-    if (!stored) return { reason: "dump", thread };
-    this.stacks.startAtFault(thread, stored.context);
-    return { reason: "exception", thread, crash: await describeException(stored.record, evidenceOf(this.debuggee)) };
+    // The engine makes up a break for a dump that has no exception, and misreads the context of a WOW64 one.
+    const stored = minidump ? minidump.exception : await this.debuggee.link.call("storedException", {});
+    return stored && exceptionStop(site, { ...stored, region: minidump?.regionAt }, job);
   }
 
-  async #bugcheck(): Promise<Stop> {
-    const thread = await this.threadTable.eventThread();
+  async #bugcheck(site: FaultSite, job: Job): Promise<Stop | undefined> {
     const bugcheck = await this.debuggee.link.call("bugcheck", {});
-    if (!bugcheck?.code) return { reason: "dump", thread };
-    return { reason: "bugcheck", thread, crash: await describeBugcheck(bugcheck, evidenceOf(this.debuggee)) };
+    return bugcheck?.code ? bugcheckStop(site, bugcheck, job) : undefined;
   }
 }
