@@ -12,6 +12,8 @@ export interface Cursor {
   lr?: bigint;
   /** `ip` is where the thread stopped, and no return address. */
   innermost?: boolean;
+  /** The address of the frame before it, for a recovered one. */
+  callee?: bigint;
   /** x86: the bytes of arguments that this frame pushed for its callee. */
   pushed?: number;
   /** x64: what the callees pushed, among which is `fp` if one of them changed it. */

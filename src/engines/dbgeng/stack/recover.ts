@@ -56,9 +56,10 @@ async function byLinkRegister(unwinding: Unwinding, { ip, sp, fp, lr }: Cursor):
 }
 
 /** A thread's first frame has zeros for its caller's frame pointer and its return address. */
-async function endsChain({ machine, space }: Unwinding, cursor: Cursor & Partial<Caller>): Promise<boolean> {
+async function endsChain({ machine, space, modules }: Unwinding, cursor: Cursor & Partial<Caller>): Promise<boolean> {
   const { fp, sp, method } = cursor;
   if (machine.name === "x64" || method !== "frame pointer") return false;
+  if (fp === 0n) return machine.name !== "x86" || modules.at(cursor.ip)?.system === true;
   if (fp < sp || fp - sp > MAX_FRAME_BYTES) return false;
   return (await space.readPointer(fp)) === 0n && (await space.readPointer(fp + BigInt(machine.pointerSize))) === 0n;
 }

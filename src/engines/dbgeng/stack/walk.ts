@@ -77,7 +77,7 @@ class Walker {
       const fp = cursor.fp;
       const caller = await recoverCaller(this.#unwinding, scanner, cursor);
       if (cursor.fp !== fp) this.#correctFramePointer(cursor.fp);
-      cursor = caller && (await this.#resume(caller));
+      cursor = caller && (await this.#resume({ ...caller, callee: cursor.ip }));
     }
     return this.#frames.slice(0, limit);
   }

@@ -10,6 +10,9 @@ import { type Value, ValueReader } from "./reader.ts";
 
 const UNQUALIFIED_NAME = /(?<![\w@$'!]|::|(?:\.|->)\s*)[A-Za-z_]\w*|(?<=(?:^|\W)!)[A-Za-z_]\w*/g;
 
+/** A recovered frame's other registers still hold its callees' values. */
+const isLost = (local: EngineLocal, scope: Scope) => scope.partial === true && local.bytes !== undefined;
+
 /** Locals, expressions and their children. */
 export class Variables {
   readonly reader: ValueReader;
@@ -24,9 +27,10 @@ export class Variables {
   }
 
   async locals(place: Place): Promise<Variable[]> {
-    const locals = await this.#debuggee.link.call("locals", { scope: await this.#stacks.scopeOf(place) });
+    const scope = await this.#stacks.scopeOf(place);
+    const locals = await this.#debuggee.link.call("locals", { scope });
     locals.sort((a, b) => Number(b.isArgument) - Number(a.isArgument));
-    return Promise.all(locals.map((local) => this.#describeLocal(local)));
+    return Promise.all(locals.map((local) => this.#describeLocal(local, scope)));
   }
 
   async children(handle: number, offset: number, count: number): Promise<VariablePage> {
@@ -70,15 +74,24 @@ export class Variables {
     if (names.size === 0) return expression;
     const references = new Set<string | undefined>();
     for (const local of await this.#debuggee.link.call("locals", { scope })) {
+      if (names.has(local.name ?? "") && isLost(local, scope))
+        throw new RingsideError(
+          "EVALUATION_FAILED",
+          "The expression uses a local in a register that was not recovered.",
+          {
+            next: "Put the images of the modules on the stack beside the dump, and open it again.",
+          },
+        );
       const type = names.has(local.name ?? "") ? await this.reader.types.get(local) : undefined;
       if (type?.kind === "pointer" && type.reference) references.add(local.name);
     }
     return expression.replace(UNQUALIFIED_NAME, (name) => (references.has(name) ? `(*${name})` : name));
   }
 
-  async #describeLocal(local: EngineLocal): Promise<Variable> {
+  async #describeLocal(local: EngineLocal, scope: Scope): Promise<Variable> {
     const { name = "", address, bytes, text } = local;
     const type = await this.reader.types.get(local);
+    if (isLost(local, scope)) return { name, type: type.name, value: "<in a register that was not recovered>" };
     const at = address === undefined ? bytes : this.#debuggee.space.fromEngine(address);
     if (at !== undefined) return this.#describe(name, { type, at }, LISTED);
     const isKnown = text && !text.startsWith("<");
