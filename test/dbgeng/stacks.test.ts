@@ -3,7 +3,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { stage } from "../../bench/crashes/stage.mjs";
-import { windowsRuntime } from "../../src/platform/windows.ts";
+import { importProduct } from "../../scripts/lib/product.mjs";
 import { startServer } from "../support/client.ts";
 import { NEEDS_SHARED_DUMPS, NO_SHARED_DUMPS, SHARED_DUMPS } from "../support/dumps.ts";
 import { buildProgram, crashDump, DUMP_ON_CRASH } from "../support/programs.ts";
@@ -74,6 +74,7 @@ test("the engine takes over at a module with an image, and after a guess its fra
   const program = await build({});
   const dump = await crashDump(program);
   const truth = await withDump(dump);
+  const { windowsRuntime } = await importProduct("src/platform/windows.ts");
   const system = ["kernel32", "ntdll"].map((name) => windowsRuntime().toLocal(`C:\\windows\\system32\\${name}.dll`));
   const frames = await withDump(await staged(dump, [program.pdb, ...system]));
   expect(frames.slice(-2)).toEqual([`${truth.at(-2)} (guess by scan)`, `${truth.at(-1)} (guess by unwinding)`]);
