@@ -49,6 +49,8 @@ Debugger::Debugger(const std::wstring& folder, EngineThread& engineThread, const
                                   kIgnoreRecordedPdbPath | kNoUnqualifiedLoads | kNoErrorDialogs |
                                   kIgnoreEnvironmentPath | kAutoPublics | kNoImageSearch | kNoPrompts),
         "SetSymbolOptions");
+  // An empty path becomes `srv*`, with which an engine that has symsrv.dll would ask Microsoft's store by itself.
+  check(symbols->SetSymbolPathWide(folder.c_str()), "SetSymbolPath");
   check(client->SetOutputMask(DEBUG_OUTPUT_NORMAL | DEBUG_OUTPUT_ERROR | DEBUG_OUTPUT_WARNING |
                               DEBUG_OUTPUT_EXTENSION_WARNING | DEBUG_OUTPUT_DEBUGGEE),
         "SetOutputMask");

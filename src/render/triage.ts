@@ -54,7 +54,7 @@ function annotationRow({ label, value }: Annotation): Row {
 export function missingSymbolsSection({ withoutSymbols, stack }: Snapshot): Section {
   if (withoutSymbols.length === 0) return {};
   const isOwn = ({ name }: Module) => stack.frames.some((frame) => frame.module === name && !frame.system);
-  const modules = withoutSymbols.map(({ name }) => name).join(", ");
+  const modules = [...new Set(withoutSymbols.map(({ name }) => name))].join(", ");
   const reasons = withoutSymbols
     .filter(isOwn)
     .slice(0, MODULES_EXPLAINED)

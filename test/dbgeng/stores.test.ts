@@ -128,6 +128,14 @@ test("a store that only the caller names is not asked without a person's yes", a
   expect(asked).toEqual([]);
 });
 
+test("the engine's own symbol path names no store", async () => {
+  const server = await serverWith({ flags: ["--allow", "host"] });
+  await server.ok("debug_open_dump", { path: dump });
+  const { text } = await server.ok("debug_command", { command: ".sympath" });
+  expect(text).toContain("Symbol search path is");
+  expect(text).not.toMatch(/srv\*/i);
+});
+
 test("source from another checkout is matched, and a changed file is called another version", async () => {
   const [symbols, root] = [newFolder(), newFolder()];
   writeFileSync(join(symbols, "order.pdb"), pdb);
