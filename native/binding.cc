@@ -19,8 +19,8 @@ Method findMethod(const std::string& name) {
   static const Methods all = [] {
     Methods methods;
     for (const auto family :
-         {breakpointMethods, clientMethods, controlMethods, memoryMethods, moduleMethods, registerMethods, stackMethods,
-          symbolMethods, threadMethods, typeMethods, variableMethods}) {
+         {breakpointMethods, clientMethods, controlMethods, executionMethods, memoryMethods, moduleMethods,
+          processMethods, registerMethods, stackMethods, symbolMethods, threadMethods, typeMethods, variableMethods}) {
       methods.merge(family());
     }
     return methods;
@@ -82,6 +82,7 @@ Napi::Value invoke(const Napi::CallbackInfo& call) {
     if (engineThread.cancelled()) throw EngineError{E_ABORT, name};
     // Clears an interrupt that was meant for an earlier call.
     engine->control->GetInterrupt();
+    if (arguments["inProcess"]) engine->view.borrowProcess(arguments["inProcess"].u32());
     return findMethod(name)(*engine, arguments);
   });
 }

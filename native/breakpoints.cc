@@ -29,7 +29,12 @@ Value removeBreakpoint(Debugger& debugger, const Value& arguments) {
   IDebugBreakpoint2* breakpoint = nullptr;
   // One that is gone already went with its module or process.
   if (FAILED(debugger.control->GetBreakpointById2(arguments["id"].u32(), &breakpoint))) return {};
-  check(debugger.control->RemoveBreakpoint2(breakpoint), "RemoveBreakpoint");
+  // During an event the engine may still hold the object.
+  if (debugger.events.inEvent()) {
+    check(breakpoint->RemoveFlags(DEBUG_BREAKPOINT_ENABLED), "RemoveFlags");
+  } else {
+    check(debugger.control->RemoveBreakpoint2(breakpoint), "RemoveBreakpoint");
+  }
   return {};
 }
 

@@ -52,15 +52,26 @@ HRESULT EventRelay::ask(const wchar_t* kind, Record event) {
   ULONG thread = 0;
   ULONG process = 0;
   system_->GetCurrentThreadSystemId(&thread);
-  system_->GetCurrentProcessSystemId(&process);
+  system_->GetCurrentProcessId(&process);
   event.insert(event.end(), {{"kind", kind}, {"thread", thread}, {"process", process}});
+  inEvent_ = true;
   emit_(std::move(event));
-  return static_cast<HRESULT>(thread_.awaitAnswer());
+  const uint32_t status = awaitAnswer_();
+  inEvent_ = false;
+  return static_cast<HRESULT>(status);
+}
+
+// Tells when a command sets the target going: one such as `g; k` then waits for the next stop before it returns.
+STDMETHODIMP EventRelay::ChangeEngineState(ULONG flags, ULONG64 argument) {
+  const bool starts = (flags & DEBUG_CES_EXECUTION_STATUS) && !(argument & DEBUG_STATUS_INSIDE_WAIT) &&
+                      argument != DEBUG_STATUS_BREAK && argument != DEBUG_STATUS_NO_DEBUGGEE;
+  if (consulting_ && starts) emit_(Record{{"kind", L"resumed"}});
+  return S_OK;
 }
 
 STDMETHODIMP EventRelay::GetInterestMask(PULONG mask) {
   *mask = DEBUG_EVENT_BREAKPOINT | DEBUG_EVENT_EXCEPTION | DEBUG_EVENT_CREATE_PROCESS | DEBUG_EVENT_EXIT_PROCESS |
-          DEBUG_EVENT_LOAD_MODULE | DEBUG_EVENT_UNLOAD_MODULE;
+          DEBUG_EVENT_LOAD_MODULE | DEBUG_EVENT_UNLOAD_MODULE | DEBUG_EVENT_CHANGE_ENGINE_STATE;
   return S_OK;
 }
 

@@ -67,11 +67,13 @@ class InputRefusal final : public Callback<IDebugInputCallbacks, IID_IDebugInput
 
 class EventRelay final : public Callback<IDebugEventCallbacksWide, IID_IDebugEventCallbacksWide> {
  public:
-  EventRelay(EngineThread& thread, IDebugSystemObjects* system, Emit emit)
-      : thread_(thread), system_(system), emit_(std::move(emit)) {}
+  // `awaitAnswer` serves calls until JavaScript has decided.
+  EventRelay(IDebugSystemObjects* system, Emit emit, std::function<uint32_t()> awaitAnswer)
+      : system_(system), emit_(std::move(emit)), awaitAnswer_(std::move(awaitAnswer)) {}
 
   // Whether events go to JavaScript, which must then answer each with an execution status.
   void consult(bool on) { consulting_ = on; }
+  bool inEvent() const { return inEvent_; }
 
   STDMETHOD(GetInterestMask)(PULONG mask) override;
   STDMETHOD(Breakpoint)(PDEBUG_BREAKPOINT2 breakpoint) override;
@@ -86,16 +88,17 @@ class EventRelay final : public Callback<IDebugEventCallbacksWide, IID_IDebugEve
   STDMETHOD(SystemError)(ULONG, ULONG) override { return DEBUG_STATUS_NO_CHANGE; }
   STDMETHOD(SessionStatus)(ULONG) override { return S_OK; }
   STDMETHOD(ChangeDebuggeeState)(ULONG, ULONG64) override { return S_OK; }
-  STDMETHOD(ChangeEngineState)(ULONG, ULONG64) override { return S_OK; }
+  STDMETHOD(ChangeEngineState)(ULONG flags, ULONG64 argument) override;
   STDMETHOD(ChangeSymbolState)(ULONG, ULONG64) override { return S_OK; }
 
  private:
   HRESULT ask(const wchar_t* kind, Record event);
 
-  EngineThread& thread_;
   IDebugSystemObjects* system_;
   Emit emit_;
+  std::function<uint32_t()> awaitAnswer_;
   bool consulting_ = false;
+  bool inEvent_ = false;
 };
 
 Value describeException(const EXCEPTION_RECORD64& record);

@@ -40,7 +40,8 @@ Debugger::Debugger(const std::wstring& folder, EngineThread& engineThread, const
       advanced(query<IDebugAdvanced3>(client.get(), IID_IDebugAdvanced3)),
       output(query<IDebugControl>(client.get(), IID_IDebugControl).release(), emit),
       input(query<IDebugControl>(client.get(), IID_IDebugControl).release()),
-      events(thread, query<IDebugSystemObjects>(client.get(), IID_IDebugSystemObjects).release(), emit),
+      events(query<IDebugSystemObjects>(client.get(), IID_IDebugSystemObjects).release(), emit,
+             [this] { return awaitAnswer(); }),
       view(*this) {
   check(control->AddEngineOptions(DEBUG_ENGOPT_NO_EXECUTE_REPEAT | DEBUG_ENGOPT_DISALLOW_SHELL_COMMANDS |
                                   DEBUG_ENGOPT_DISABLE_MANAGED_SUPPORT | DEBUG_ENGOPT_DISABLESQM),
@@ -58,6 +59,15 @@ Debugger::Debugger(const std::wstring& folder, EngineThread& engineThread, const
   client->SetOutputCallbacksWide(&output);
   client->SetInputCallbacks(&input);
   client->SetEventCallbacksWide(&events);
+}
+
+// The calls made during an event must not disturb the command in which it may have come.
+uint32_t Debugger::awaitAnswer() {
+  const OutputCapture outer = output;
+  const uint32_t status = thread.awaitAnswer();
+  view.restore();
+  output = outer;
+  return status;
 }
 
 HANDLE Debugger::symbolHandle() const {

@@ -16,6 +16,7 @@ struct Debugger {
 
   // dbghelp knows the current process by the engine's handle for it, in dumps too.
   HANDLE symbolHandle() const;
+  uint32_t awaitAnswer();
 
   EngineThread& thread;
   const Emit emit;
@@ -40,8 +41,10 @@ using Methods = std::map<std::string, Method>;
 Methods breakpointMethods();
 Methods clientMethods();
 Methods controlMethods();
+Methods executionMethods();
 Methods memoryMethods();
 Methods moduleMethods();
+Methods processMethods();
 Methods registerMethods();
 Methods stackMethods();
 Methods symbolMethods();

@@ -36,9 +36,11 @@ Value readMemory(Debugger& debugger, const Value& arguments) {
 Value writeMemory(Debugger& debugger, const Value& arguments) {
   Bytes bytes = arguments["bytes"].bytes();
   ULONG written = 0;
-  check(debugger.memory->WriteVirtual(arguments["address"].u64(), bytes.data(), static_cast<ULONG>(bytes.size()),
-                                      &written),
-        "WriteVirtual");
+  const ULONG64 address = arguments["address"].u64();
+  const auto size = static_cast<ULONG>(bytes.size());
+  check(arguments["physical"].flag() ? debugger.memory->WritePhysical(address, bytes.data(), size, &written)
+                                     : debugger.memory->WriteVirtual(address, bytes.data(), size, &written),
+        "Writing memory");
   return written;
 }
 

@@ -35,6 +35,18 @@ Value readRegisters(Debugger& debugger, const Value& arguments) {
   return values;
 }
 
+Value writeRegister(Debugger& debugger, const Value& arguments) {
+  debugger.view.borrow(arguments["scope"]);
+  ULONG index = 0;
+  DEBUG_VALUE value{};
+  check(debugger.registers->GetIndexByNameWide(arguments["name"].text().c_str(), &index), "GetIndexByName");
+  check(debugger.registers->GetValue(index, &value), "GetValue");
+  const Bytes& bytes = arguments["bytes"].bytes();
+  std::copy_n(bytes.begin(), std::min(bytes.size(), widthOf(value.Type)), value.RawBytes);
+  check(debugger.registers->SetValue(index, &value), "SetValue");
+  return {};
+}
+
 }  // namespace
 
 std::optional<Bytes> readRegister(Debugger& debugger, ULONG index) {
@@ -43,6 +55,6 @@ std::optional<Bytes> readRegister(Debugger& debugger, ULONG index) {
   return Bytes(value.RawBytes, value.RawBytes + widthOf(value.Type));
 }
 
-Methods registerMethods() { return {{"readRegisters", readRegisters}}; }
+Methods registerMethods() { return {{"readRegisters", readRegisters}, {"writeRegister", writeRegister}}; }
 
 }  // namespace ringside

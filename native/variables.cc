@@ -39,6 +39,18 @@ Value locals(Debugger& debugger, const Value& arguments) {
   return all;
 }
 
+// Unlike the evaluator, a symbol group can write a variable that lives in a register.
+Value writeLocal(Debugger& debugger, const Value& arguments) {
+  debugger.view.borrow(arguments["scope"]);
+  IDebugSymbolGroup2* created = nullptr;
+  check(debugger.symbols->CreateSymbolGroup2(&created), "CreateSymbolGroup");
+  const Com<IDebugSymbolGroup2> group(created);
+  ULONG index = DEBUG_ANY_ID;
+  check(group->AddSymbolWide(arguments["name"].text().c_str(), &index), "AddSymbol");
+  check(group->WriteSymbolWide(index, arguments["value"].text().c_str()), "WriteSymbol");
+  return {};
+}
+
 // DEBUG_TYPED_DATA and EXT_TYPED_DATA, which the engine's package has no header for.
 struct TypedData {
   ULONG64 module, address, engineHandle, data;
@@ -130,6 +142,6 @@ Value evaluate(Debugger& debugger, const Value& arguments) {
 
 }  // namespace
 
-Methods variableMethods() { return {{"locals", locals}, {"evaluate", evaluate}}; }
+Methods variableMethods() { return {{"locals", locals}, {"writeLocal", writeLocal}, {"evaluate", evaluate}}; }
 
 }  // namespace ringside

@@ -76,6 +76,21 @@ void View::borrow(const Value& scope) {
   enter(scope);
 }
 
+void View::borrowProcess(ULONG process) {
+  ULONG current = 0;
+  if (SUCCEEDED(debugger_.system->GetCurrentProcessId(&current)) && current == process) return;
+  if (!saved_) saved_ = capture();
+  check(debugger_.system->SetCurrentProcessId(process), "SetCurrentProcessId");
+}
+
+void View::restore() {
+  try {
+    settle({});
+  } catch (const EngineError&) {
+    // The thread or process has ended. An exception must not pass through the engine's frames.
+  }
+}
+
 void View::settle(const Value& scope) {
   std::optional<Saved> saved;
   saved.swap(saved_);

@@ -17,10 +17,14 @@ class View {
 
   // For a typed call. A scope has a thread and a machine, and perhaps a register context and a frame from a stack walk.
   void borrow(const Value& scope);
+  void borrowProcess(ULONG process);
   // For a command: the given scope, or else the view from before the typed calls.
   void settle(const Value& scope);
   // The target is about to run, after which no saved view means anything.
   void forget();
+
+  // Before an event callback returns, as the engine goes on with whichever thread is current.
+  void restore();
 
   // The registers of the current thread, as the effective machine lays them out.
   Bytes threadContext() const;

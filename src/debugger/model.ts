@@ -128,6 +128,8 @@ export interface Stop {
   /** The ids of the breakpoints that caused it. */
   breakpoints?: number[];
   crash?: Crash;
+  /** Which process it is in, where a target has several. */
+  process?: string;
 }
 
 export type TargetState =

@@ -31,6 +31,7 @@ export function snapshotSection(snapshot: Snapshot, detail: Detail): Section {
   const file = position && (detail.headings || !source) ? [fileRow(source?.path ?? position.file, !!source)] : [];
   const outdated = source && (source.differs || excerpt.length === 0);
   return joined(
+    { rows: stop.process ? [{ kind: "process", text: `in ${stop.process}`, fields: { process: stop.process } }] : [] },
     { rows: detail.headings ? [heading] : [] },
     stackSection(stack, detail.frames, frame),
     { rows: [...file, ...excerpt], notes: outdated ? [OTHER_VERSION] : [] },

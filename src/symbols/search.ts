@@ -36,6 +36,8 @@ interface Quest {
   outcome: Outcome;
 }
 
+type DiskPlace = Pick<Place, "kind" | "location">;
+
 interface Reach {
   stores: boolean;
   /** Called before waiting for a transfer. */
@@ -48,7 +50,7 @@ export class SymbolSearch {
   readonly usesStores: boolean;
   readonly asksMicrosoft: boolean;
   readonly #named: Place[];
-  readonly #onDisk: Pick<Place, "kind" | "location">[];
+  readonly #onDisk: DiskPlace[];
   readonly #problems: string[];
   #closed = false;
 
@@ -66,20 +68,21 @@ export class SymbolSearch {
     this.#onDisk = [...new Map(onDisk.map((place) => [`${place.kind} ${place.location}`, place])).values()];
   }
 
-  /** With `stores: false`, no server or share is asked. Throws only when the job is cancelled. */
-  async find(module: ModuleIdentity, job: Job, options: { stores?: boolean } = {}): Promise<Found> {
+  /** With `stores: false`, no server or share is asked; `folders` are searched first. Throws only when the job is cancelled. */
+  async find(module: ModuleIdentity, job: Job, options: { stores?: boolean; folders?: string[] } = {}): Promise<Found> {
+    const places = [...(options.folders ?? []).map(folderPlace), ...this.#onDisk];
     const image = questFor("image", module.path, imageId(module));
     let pdb = module.pdb && questFor("pdb", module.pdb.name, module.pdb.id);
     const takePdbFromImage = async () => {
       if (pdb || !image.outcome.file) return false;
       const record = (await readImageIdentity(image.outcome.file).catch(() => undefined))?.pdb;
       pdb = record && questFor("pdb", record.name, record.id);
-      await this.#lookOnDisk(pdb);
+      await this.#lookOnDisk(pdb, places);
       return true;
     };
     const search = async (slow: () => void) => {
       const reach = { stores: options.stores ?? true, slow };
-      await Promise.all([this.#lookOnDisk(image), this.#lookOnDisk(pdb)]);
+      await Promise.all([this.#lookOnDisk(image, places), this.#lookOnDisk(pdb, places)]);
       await takePdbFromImage();
       await Promise.all([this.#lookInStores(pdb, reach), this.#lookInStores(image, reach)]);
       if (await takePdbFromImage()) await this.#lookInStores(pdb, reach);
@@ -106,11 +109,11 @@ export class SymbolSearch {
     leaveTransfers(this);
   }
 
-  async #lookOnDisk(quest: Quest | undefined): Promise<void> {
+  async #lookOnDisk(quest: Quest | undefined, places: DiskPlace[]): Promise<void> {
     if (!quest?.wanted) return;
     const { wanted, outcome } = quest;
     const seen = new Set<string>();
-    for (const { kind, location } of this.#onDisk) {
+    for (const { kind, location } of places) {
       for (const file of await (kind === "folder" ? filesInFolder : filesInStore)(location, wanted)) {
         if (seen.has(file)) continue;
         seen.add(file);
@@ -124,7 +127,7 @@ export class SymbolSearch {
         return;
       }
     }
-    const looked = [...new Set(this.#onDisk.map((place) => place.location))];
+    const looked = [...new Set(places.map((place) => place.location))];
     if (looked.length > 0) outcome.notes.push(`${wanted.name} with id ${wanted.id} is not in ${looked.join(", ")}`);
   }
 

@@ -81,13 +81,12 @@ export class SourceFiles {
   }
 }
 
-/** The one path that shares the longest ending with `file`. */
-export function bestMatch(file: string, paths: string[]): string | undefined {
+/** The paths that share the longest ending with `file`. */
+export function bestMatches(file: string, paths: string[]): string[] {
   const wanted = segmentsOf(file);
   const scores = paths.map((path) => commonEnding(segmentsOf(path), wanted));
   const best = scores.reduce((most, score) => Math.max(most, score), 1);
-  const matches = paths.filter((_, at) => scores[at] === best);
-  return matches.length === 1 ? matches[0] : undefined;
+  return paths.filter((_, at) => scores[at] === best);
 }
 
 export function splitLines(text: string): string[] {

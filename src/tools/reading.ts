@@ -2,6 +2,7 @@ import { z } from "zod";
 import type { Place, SourcePosition } from "../debugger/model.ts";
 import type { Session } from "../debugger/session.ts";
 import { readSource } from "../debugger/snapshot.ts";
+import { matchesWildcard } from "../debugger/wildcard.ts";
 import { RingsideError } from "../errors.ts";
 import type { Job } from "../platform/job.ts";
 import { moduleNoteRows, moduleRow } from "../render/modules.ts";
@@ -15,19 +16,10 @@ import { defineTool } from "./tool.ts";
 
 const DEFAULT_LINES = 20;
 
-/** Case is ignored and `*` stands for anything. No regular expression is built, so no pattern can be slow. */
-function matcher(pattern = ""): (text: string) => boolean {
-  const parts = pattern.toLowerCase().split("*");
-  return (text) => {
-    const lower = text.toLowerCase();
-    let from = 0;
-    return parts.every((part) => {
-      const at = lower.indexOf(part, from);
-      from = at + part.length;
-      return at >= 0;
-    });
-  };
-}
+const matcher =
+  (pattern = "") =>
+  (text: string) =>
+    matchesWildcard(`*${pattern}*`, text);
 
 const output = defineTool({
   name: "debug_output",

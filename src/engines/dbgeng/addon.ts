@@ -1,5 +1,6 @@
 // The methods of the addon in native/, with their arguments and results. Paths are Windows paths, and a 32-bit
 // target's addresses are sign-extended.
+import type { Disposition, Output } from "../../debugger/model.ts";
 import type { Bugcheck, ExceptionRecord } from "../../debugger/triage/evidence.ts";
 
 /** Where a call looks. `process` and `thread` are the engine's own ids; `context` and `frame` come from a walk. */
@@ -129,9 +130,86 @@ export interface CommandOutcome {
   status: number;
 }
 
-export interface Methods {
-  /** Answered by the host itself: loads the addon, and the engine from `folder`. */
+/** DEBUG_STATUS_* */
+export const STATUS = {
+  noChange: 0,
+  go: 1,
+  goHandled: 2,
+  goNotHandled: 3,
+  stepOver: 4,
+  stepInto: 5,
+  break: 6,
+  noDebuggee: 7,
+  ignoreEvent: 9,
+} as const;
+
+export function isMoving(status: number): boolean {
+  return status !== STATUS.break && status !== STATUS.noDebuggee;
+}
+
+export interface ExceptionEvent {
+  record: ExceptionRecord;
+  firstChance: boolean;
+}
+
+/** The target stands still until this is answered. `thread` is the system's id, `process` the engine's. */
+export type DebugEvent = { process: number; thread: number } & (
+  | { kind: "breakpoint"; id: number }
+  | ({ kind: "exception" } & ExceptionEvent)
+  | { kind: "start" | "load"; base: bigint; image: string }
+  | { kind: "unload"; base: bigint }
+  | { kind: "exit"; code: number }
+);
+
+export type HostEvent = DebugEvent | { kind: "resumed" } | ({ kind: "output" } & Output);
+
+export interface LastEvent extends Partial<ExceptionEvent> {
+  status: number;
+  /** DEBUG_EVENT_* */
+  type: number;
+  process: number;
+}
+
+export interface Launch {
+  commandLine: string;
+  folder: string;
+  /** Added to the host's own. */
+  variables: Record<string, string>;
+  children: boolean;
+  needsConsole: boolean;
+}
+
+/** What the host does in JavaScript. None of these waits in the engine's queue. */
+export interface HostMethods {
+  /** Loads the addon, and the engine from `folder`. */
   start(args: { addon: string; folder: string }): undefined;
+  launchProgram(args: Launch): undefined;
+  writeInput(args: { text: string }): undefined;
+  /** Asks for an event until one is answered without `breakIn`, or the wait ends. */
+  breakIn(args: object): undefined;
+  answer(args: { status: number; breakIn: boolean }): undefined;
+  /** What to do with the target if the channel closes. */
+  onAbandon(args: { disposition: Disposition }): undefined;
+  /** Returns false if the target had ended by itself. */
+  release(args: { disposition: Disposition }): boolean;
+}
+
+export interface Methods extends HostMethods {
+  goLive(args: object): undefined;
+  launch(args: Launch & { pipes: string[]; environment: string }): undefined;
+  attach(args: { pid: number; noninvasive: boolean }): undefined;
+  surviveHost(args: object): undefined;
+  confineChildren(args: object): undefined;
+  freeChildren(args: object): undefined;
+  flushOutput(args: object): undefined;
+  processes(args: object): number[];
+  setStatus(args: { status: number; byLine: boolean; scope?: Scope }): undefined;
+  wait(args: object): { hresult: number; output: string };
+  lastEvent(args: object): LastEvent;
+  threadContext(args: { scope: Scope }): Uint8Array;
+  saveDump(args: { scope: Scope; path: string; full: boolean; kernel: boolean }): undefined;
+  writeRegister(args: { scope: Scope; name: string; bytes: Uint8Array }): undefined;
+  writeLocal(args: { scope: Scope; name: string; value: string }): undefined;
   libraries(args: object): Library[];
   openDump(args: { path: string }): undefined;
   endSession(args: { flags: number }): undefined;
@@ -149,7 +227,7 @@ export interface Methods {
   walkStack(args: { scope: Scope; limit: number; from?: Uint8Array }): EngineFrame[];
   threads(args: object): EngineThread[];
   readMemory(args: { address: bigint; size: number; physical: boolean }): Uint8Array;
-  writeMemory(args: { address: bigint; bytes: Uint8Array }): number;
+  writeMemory(args: { address: bigint; bytes: Uint8Array; physical: boolean }): number;
   searchMemory(args: { pattern: Uint8Array; first: bigint; last: bigint; limit: number }): bigint[];
   readRegisters(args: { scope: Scope; names: string[] }): { name: string; bytes?: Uint8Array }[];
   modules(args: object): EngineModule[];

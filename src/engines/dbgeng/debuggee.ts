@@ -4,7 +4,7 @@ import { AddressSpace } from "./address-space.ts";
 import type { Minidump } from "./dump/minidump.ts";
 import type { Link } from "./link.ts";
 import { type Machine, machineOf } from "./machine.ts";
-import { ModuleTable } from "./modules.ts";
+import { ModuleTable, type Provenance } from "./modules.ts";
 
 /** What every part of a DbgEng target works on. */
 export interface Debuggee {
@@ -17,9 +17,21 @@ export interface Debuggee {
   minidump?: Minidump;
 }
 
-export function examine(link: Link, facts: TargetFacts, search: SymbolSearch, minidump?: Minidump): Debuggee {
+export function examine(
+  link: Link,
+  facts: TargetFacts,
+  search: SymbolSearch,
+  from: Omit<Provenance, "kernel">,
+): Debuggee {
   const { kernel } = facts;
   const machine = machineOf(facts.machine);
   const space = new AddressSpace(link, machine, machineOf(facts.actualMachine));
-  return { link, machine, kernel, space, minidump, modules: new ModuleTable(link, space, search, kernel, minidump) };
+  return {
+    link,
+    machine,
+    kernel,
+    space,
+    minidump: from.minidump,
+    modules: new ModuleTable(link, space, search, { ...from, kernel }),
+  };
 }

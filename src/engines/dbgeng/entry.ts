@@ -10,8 +10,19 @@ export interface DbgEngSettings {
 export function dbgEngEntry(flags: { enginePath: string | undefined; symbols: string | undefined }): EngineEntry {
   return {
     name: "dbgeng",
-    abilities: ["memory", "registers", "disassembly", "commands"],
-    claims: (request) => request.kind === "dump",
+    abilities: [
+      "memory",
+      "registers",
+      "disassembly",
+      "commands",
+      "execution",
+      "breakpoints",
+      "writes",
+      "stdin",
+      "dumps",
+    ],
+    claims: (request) =>
+      request.kind !== "launch" || process.platform === "win32" || /\.(?:exe|com|scr)$/i.test(request.program),
     load: async () => (await import("./engine.ts")).createEngine(flags.enginePath, flags.symbols),
   };
 }

@@ -58,8 +58,10 @@ export class Link {
   readonly host: Host;
   readonly runtime: WindowsRuntime;
   readonly location: EngineLocation;
+  readonly #process: number | undefined;
 
-  private constructor(host: Host, runtime: WindowsRuntime, location: EngineLocation) {
+  private constructor(host: Host, runtime: WindowsRuntime, location: EngineLocation, process?: number) {
+    this.#process = process;
     this.host = host;
     this.runtime = runtime;
     this.location = location;
@@ -81,6 +83,11 @@ export class Link {
     }
   }
 
+  /** The same engine, with every call made in one of its processes. */
+  inProcess(id: number | undefined): Link {
+    return new Link(this.host, this.runtime, this.location, id);
+  }
+
   /** Without a `signal` of its own, a call that takes too long is given up. */
   async call<Name extends keyof Methods>(
     method: Name,
@@ -92,7 +99,10 @@ export class Link {
       if (!signal) timer = setTimeout(() => reject(stuck()), CALL_TIMEOUT_MS);
     });
     try {
-      return (await Promise.race([this.host.call(method, args, signal), overdue])) as ReturnType<Methods[Name]>;
+      return (await Promise.race([
+        this.host.call(method, { ...args, inProcess: this.#process }, signal),
+        overdue,
+      ])) as ReturnType<Methods[Name]>;
     } catch (error) {
       throw error instanceof HostFailure ? new EngineError(error) : error;
     } finally {

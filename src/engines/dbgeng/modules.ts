@@ -1,4 +1,4 @@
-import { win32 } from "node:path";
+import { dirname, isAbsolute, win32 } from "node:path";
 import type { Module } from "../../debugger/model.ts";
 import { hex } from "../../debugger/numbers.ts";
 import type { Job } from "../../platform/job.ts";
@@ -22,6 +22,13 @@ export interface LoadedModule extends ModuleIdentity {
   found?: Found;
 }
 
+export interface Provenance {
+  kernel: boolean;
+  /** A process of this machine, whose modules' paths lead to their files. */
+  local?: boolean;
+  minidump?: Minidump;
+}
+
 const WINDOWS_FOLDER = /^(?:\\\?\?\\)?[a-z]:\\(?:windows|winnt)\\(?:system32|syswow64|sychpe32|winsxs)\\/i;
 /** Other makers' drivers lie in System32 too, so in a kernel only these count. */
 const KERNEL_CORE =
@@ -41,17 +48,19 @@ export class ModuleTable {
   readonly #search: SymbolSearch;
   readonly #path: SearchPath;
   readonly #kernel: boolean;
+  readonly #local: boolean;
   readonly #recorded: Map<bigint, Minidump["modules"][number]>;
   readonly #soughtInStores = new WeakSet<LoadedModule>();
   readonly #read = new WeakSet<Found>();
   #modules: LoadedModule[] = [];
   #handing: Promise<unknown> = Promise.resolve();
 
-  constructor(link: Link, space: AddressSpace, search: SymbolSearch, kernel: boolean, minidump?: Minidump) {
+  constructor(link: Link, space: AddressSpace, search: SymbolSearch, { kernel, local, minidump }: Provenance) {
+    this.#local = local === true;
     this.#link = link;
     this.#space = space;
     this.#search = search;
-    this.#path = new SearchPath(link);
+    this.#path = SearchPath.of(link);
     this.#kernel = kernel;
     this.#recorded = new Map(minidump?.modules.map((module) => [space.fromEngine(module.base), module]));
   }
@@ -78,6 +87,12 @@ export class ModuleTable {
     );
     const fresh = this.#modules.filter((module) => !module.found);
     await this.#seek(fresh, job, false);
+  }
+
+  /** Forgets a module that is being unloaded. Its successor at the same address may be another build. */
+  drop(module: LoadedModule): void {
+    this.#modules = this.#modules.filter((other) => other !== module);
+    this.generation++;
   }
 
   /** Asks the symbol stores for what these modules lack. Returns whether anything came. */
@@ -131,7 +146,7 @@ export class ModuleTable {
   async #identify(module: EngineModule): Promise<LoadedModule> {
     const base = this.#space.fromEngine(module.base);
     const recorded = this.#recorded.get(base);
-    const path = recorded?.path ?? module.image ?? module.alias ?? "";
+    const path = recorded?.path ?? (this.#local ? module.loadedImage : undefined) ?? module.image ?? module.alias ?? "";
     const name = win32.basename(path) || `image_${base.toString(16)}`;
     const headers = () =>
       parseImageHeaders((rva, size) => this.#space.read(base + BigInt(rva), size)).catch(() => undefined);
@@ -153,7 +168,9 @@ export class ModuleTable {
     await Promise.all(
       modules.map(async (module) => {
         const before = module.found;
-        module.found = await this.#search.find(module, job, { stores });
+        module.found = await this.#search.find(module, job, { stores, folders: this.#foldersOf(module) });
+        // A live process has its images in memory.
+        if (this.#local) module.found.image = undefined;
         if (module.found.image !== before?.image || module.found.pdb !== before?.pdb) improved.push(module);
       }),
     );
@@ -162,6 +179,13 @@ export class ModuleTable {
     this.#handing = handed.catch(() => {});
     await handed;
     return true;
+  }
+
+  /** Where the image lies and where its PDB was written, unless that is a share. */
+  #foldersOf({ path, pdb, system }: LoadedModule): string[] {
+    if (!this.#local || system) return [];
+    const files = [path, pdb?.name ?? ""].map((file) => this.#link.runtime.toLocal(file.replace(/^\\[\\?]\?\\/, "")));
+    return files.filter((file) => isAbsolute(file) && !/^[\\/][\\/?]/.test(file)).map((file) => dirname(file));
   }
 
   async #handOver(modules: LoadedModule[]): Promise<void> {

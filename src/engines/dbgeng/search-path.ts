@@ -10,6 +10,8 @@ const MISREAD = /[;%]/;
 /** Leaves room for a file's name within Windows' 260 characters. */
 const MAX_FOLDER = 200;
 
+const PATHS = new WeakMap<object, SearchPath>();
+
 /** The folders in which the engine looks for images and PDBs: only those where a checked file was found. */
 export class SearchPath {
   readonly #link: Link;
@@ -17,8 +19,15 @@ export class SearchPath {
   readonly #folders = new Set<string>();
   #standIns: string | undefined;
 
-  constructor(link: Link) {
+  private constructor(link: Link) {
     this.#link = link;
+  }
+
+  /** An engine has one path for all its processes. */
+  static of(link: Link): SearchPath {
+    const path = PATHS.get(link.host) ?? new SearchPath(link.inProcess(undefined));
+    PATHS.set(link.host, path);
+    return path;
   }
 
   async add(files: string[]): Promise<void> {

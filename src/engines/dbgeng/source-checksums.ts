@@ -1,5 +1,5 @@
 import { sourceChecksum, sourceFiles } from "../../symbols/pdb/checksums.ts";
-import { bestMatch } from "../../symbols/source.ts";
+import { bestMatches } from "../../symbols/source.ts";
 import type { SourceChecksum } from "../../symbols/source-version.ts";
 
 /** What the PDBs behind the stacks that were shown record of their source files. */
@@ -26,8 +26,8 @@ export class SourceChecksums {
 
 async function lookUp(file: string, pdbs: Iterable<string>): Promise<SourceChecksum | undefined> {
   for (const pdb of pdbs) {
-    const recorded = bestMatch(file, await sourceFiles(pdb));
-    if (recorded !== undefined) return sourceChecksum(pdb, recorded);
+    const [recorded, rival] = bestMatches(file, await sourceFiles(pdb));
+    if (recorded !== undefined && rival === undefined) return sourceChecksum(pdb, recorded);
   }
   return undefined;
 }

@@ -5,6 +5,8 @@ import type { Debuggee } from "./debuggee.ts";
 
 /** The target's threads, or a kernel's processors, by the ids that callers know them by. */
 export class ThreadTable {
+  /** The thread that the system made to stop the process, which is none of the program's. */
+  breakInThread: number | undefined;
   readonly #debuggee: Debuggee;
   readonly #recordedNames: Map<number, string | undefined>;
   #threads: Promise<EngineThread[]> | undefined;
@@ -15,7 +17,8 @@ export class ThreadTable {
   }
 
   async list(): Promise<Thread[]> {
-    return (await this.#all()).map((thread) => {
+    const shown = (await this.#all()).filter(({ systemId }) => systemId !== this.breakInThread);
+    return shown.map((thread) => {
       const id = this.#idOf(thread);
       return { id, name: this.#recordedNames.get(id) ?? thread.name };
     });

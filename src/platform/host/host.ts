@@ -1,6 +1,7 @@
 import type { ChildProcess } from "node:child_process";
 import type { Socket } from "node:net";
 import { RingsideError } from "../../errors.ts";
+import { inheritedEnvironment } from "../environment.ts";
 import type { WindowsRuntime } from "../windows.ts";
 import { listenForHost } from "./listen.ts";
 import { CHANNEL_VARIABLE, type Failure, type FromHost, receive, send } from "./wire.ts";
@@ -59,7 +60,7 @@ export class Host {
   static async start(runtime: WindowsRuntime, script: string, signal: AbortSignal): Promise<Host> {
     const listener = await listenForHost();
     // These would have the host run, or wait for, what was meant for the server.
-    const { NODE_OPTIONS: _options, NODE_V8_COVERAGE: _coverage, ...env } = process.env;
+    const { NODE_OPTIONS: _options, NODE_V8_COVERAGE: _coverage, ...env } = inheritedEnvironment();
     const child = runtime.spawn(runtime.node, [runtime.toWindows(script)], {
       env: { ...env, [CHANNEL_VARIABLE]: JSON.stringify(listener.address) },
       stdio: "ignore",

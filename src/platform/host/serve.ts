@@ -10,8 +10,11 @@ export interface HostService {
   closed(): void;
 }
 
-/** Connects to the server that started this process. Returns the function that sends it an event. */
-export function serveHost(service: HostService): (event: unknown) => void {
+/** Sends the server an event. `sent` is called once it has left this process, for a source that must be held back. */
+export type Emit = (event: unknown, sent?: () => void) => void;
+
+/** Connects to the server that started this process. */
+export function serveHost(service: HostService): Emit {
   const { endpoint, token }: ChannelAddress = JSON.parse(process.env[CHANNEL_VARIABLE] ?? "");
   // A launched program must not inherit it.
   delete process.env[CHANNEL_VARIABLE];
@@ -28,5 +31,5 @@ export function serveHost(service: HostService): (event: unknown) => void {
       send(socket, { id, failure: service.describeFailure(error) });
     }
   });
-  return (event) => send(socket, { event });
+  return (event, sent) => send(socket, { event }, sent);
 }

@@ -34,8 +34,9 @@ function untagged(_key: string, value: unknown): unknown {
   return value;
 }
 
-export function send(socket: Socket, message: ToHost | FromHost): void {
-  if (socket.writable) socket.write(`${JSON.stringify(tagged(message))}\n`);
+export function send(socket: Socket, message: ToHost | FromHost, sent?: () => void): void {
+  if (socket.writable) socket.write(`${JSON.stringify(tagged(message))}\n`, sent);
+  else sent?.();
 }
 
 /** A line that is not a message ends the channel. */

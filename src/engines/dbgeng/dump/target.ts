@@ -3,8 +3,8 @@ import type { TargetInfo, TargetListener } from "../../../debugger/target.ts";
 import type { Job } from "../../../platform/job.ts";
 import type { Debuggee } from "../debuggee.ts";
 import { analyzeAdvice, bugcheckStop, exceptionStop, type FaultSite } from "../fault.ts";
+import { ProcessView } from "../process-view.ts";
 import { DbgEngTarget } from "../target.ts";
-import { ThreadTable } from "../threads.ts";
 import type { PreparedDump } from "./prepare.ts";
 
 const EXIT_GRACE_MS = 1000;
@@ -14,19 +14,19 @@ export class DumpTarget extends DbgEngTarget {
   readonly #dump: PreparedDump;
 
   constructor(debuggee: Debuggee, dump: PreparedDump, info: TargetInfo, listener: TargetListener) {
-    super(debuggee, new ThreadTable(debuggee, dump.minidump?.threads), listener);
+    super(new ProcessView(debuggee, dump.minidump?.threads), listener);
     this.#dump = dump;
     this.info = info;
   }
 
   /** Finds what the dump was written for, and leaves commands looking at it. */
   async triage(job: Job): Promise<void> {
-    const { debuggee, threadTable: threads, stacks } = this;
+    const { debuggee, threads, stacks } = this.view;
     const site = { debuggee, threads, stacks, thread: await threads.eventThread() };
     const crashed = await (debuggee.kernel ? this.#bugcheck(site, job) : this.#exception(site, job));
     const stop = crashed ?? { reason: "dump", thread: site.thread };
-    const scope = await this.stacks.scopeOf({ thread: stop.thread, frame: 0 });
-    await this.debuggee.link.call("selectScope", { scope });
+    const scope = await this.view.stacks.scopeOf({ thread: stop.thread, frame: 0 });
+    await this.view.debuggee.link.call("selectScope", { scope });
     this.state = { kind: "stopped", stop };
   }
 
@@ -35,25 +35,25 @@ export class DumpTarget extends DbgEngTarget {
     return [
       ...(truncated ? ["The file is cut short, so some memory is missing."] : []),
       ...(archived.length > 1 ? [`The archive holds ${archived.length} dumps; this is the largest.`] : []),
-      ...analyzeAdvice(this.debuggee),
+      ...analyzeAdvice(this.view.debuggee),
     ];
   }
 
   async close(): Promise<string> {
-    await this.debuggee.link.host.close(EXIT_GRACE_MS);
-    await Promise.allSettled([this.debuggee.modules.dispose(), this.#dump.dispose()]);
+    await this.view.debuggee.link.host.close(EXIT_GRACE_MS);
+    await Promise.allSettled([this.view.debuggee.modules.dispose(), this.#dump.dispose()]);
     return "The dump was closed.";
   }
 
   async #exception(site: FaultSite, job: Job): Promise<Stop | undefined> {
     const { minidump } = this.#dump;
     // The engine makes up a break for a dump that has no exception, and misreads the context of a WOW64 one.
-    const stored = minidump ? minidump.exception : await this.debuggee.link.call("storedException", {});
+    const stored = minidump ? minidump.exception : await this.view.debuggee.link.call("storedException", {});
     return stored && exceptionStop(site, { ...stored, region: minidump?.regionAt }, job);
   }
 
   async #bugcheck(site: FaultSite, job: Job): Promise<Stop | undefined> {
-    const bugcheck = await this.debuggee.link.call("bugcheck", {});
+    const bugcheck = await this.view.debuggee.link.call("bugcheck", {});
     return bugcheck?.code ? bugcheckStop(site, bugcheck, job) : undefined;
   }
 }

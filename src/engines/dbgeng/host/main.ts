@@ -1,46 +1,56 @@
 // The host process: it passes the server's calls to the addon, and the engine's events back.
+import { setTimeout as delay } from "node:timers/promises";
+import type { Disposition } from "../../../debugger/model.ts";
 import { serveHost } from "../../../platform/host/serve.ts";
-import type { Methods } from "../addon.ts";
+import type { HostMethods } from "../addon.ts";
+import { HostedEngine } from "./engine.ts";
+import { launchProgram } from "./program.ts";
+import { release } from "./release.ts";
 
-interface Addon {
-  start(folder: string, listener: (event: unknown) => void): Promise<void>;
-  invoke(id: number, method: string, args: unknown): Promise<unknown>;
-  cancel(id: number): void;
-  halt(code: number): void;
-}
+const RELEASE_TIMEOUT_MS = 20_000;
 
-/** Some commands ignore a single interrupt. */
-const INTERRUPT_EVERY_MS = 20;
+let engine: HostedEngine;
+let feed: ((text: string) => void) | undefined;
+let abandon: Disposition | undefined;
+let released: Promise<boolean> | undefined;
 
-let addon: Addon | undefined;
-const underWay = new Set<number>();
-
-function start({ addon: path, folder }: Parameters<Methods["start"]>[0]): Promise<void> {
-  const loaded = { exports: {} as Addon };
-  process.dlopen(loaded, path);
-  addon = loaded.exports;
-  return addon.start(folder, emit);
-}
-
-function cancel(id: number): void {
-  if (!underWay.has(id)) return;
-  addon?.cancel(id);
-  setTimeout(cancel, INTERRUPT_EVERY_MS, id);
-}
+const OWN_METHODS: { [Name in keyof HostMethods]: (args: Parameters<HostMethods[Name]>[0]) => unknown } = {
+  start({ addon, folder }) {
+    engine = new HostedEngine(addon);
+    return engine.start(folder, emit);
+  },
+  async launchProgram(launch) {
+    feed = await launchProgram(engine, launch, emit);
+  },
+  writeInput: ({ text }) => feed?.(text),
+  breakIn: () => engine.breakIn(),
+  answer({ status, breakIn }) {
+    if (!released) engine.answer(status, breakIn);
+  },
+  onAbandon({ disposition }) {
+    abandon = disposition;
+  },
+  release({ disposition }) {
+    released ??= release(engine, disposition);
+    return released;
+  },
+};
 
 const emit = serveHost({
-  async call(id, method, args) {
-    if (!addon) return start(args as Parameters<typeof start>[0]);
-    underWay.add(id);
-    return addon.invoke(id, method, args).finally(() => underWay.delete(id));
+  call(id, method, args) {
+    if (Object.hasOwn(OWN_METHODS, method)) return OWN_METHODS[method as keyof HostMethods](args as never);
+    if (released) throw new Error("The target is being released.");
+    return engine.invoke(id, method, args);
   },
-  cancel,
+  cancel: (id) => engine.cancel(id),
   describeFailure(error) {
     const { message, hresult, output } = error as Error & { hresult?: number; output?: string };
     return { message, code: hresult, output };
   },
-  closed() {
-    addon?.halt(0);
+  async closed() {
+    if (abandon) released ??= release(engine, abandon);
+    if (released) await Promise.race([released.catch(() => {}), delay(RELEASE_TIMEOUT_MS)]);
+    engine?.halt();
     process.exit(0);
   },
 });

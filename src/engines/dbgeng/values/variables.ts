@@ -64,6 +64,10 @@ export class Variables {
     throw new RingsideError("EVALUATION_FAILED", "The expression has no value that can be read.");
   }
 
+  async assign(name: string, value: string, place: Place): Promise<void> {
+    await this.valueOf(`${name} = (${value})`, place);
+  }
+
   forget(): void {
     this.#parents = [];
   }

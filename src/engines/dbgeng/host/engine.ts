@@ -1,0 +1,110 @@
+import { type HostEvent, type Methods, STATUS } from "../addon.ts";
+
+interface Addon {
+  start(folder: string, listener: (event: HostEvent) => void): Promise<void>;
+  invoke(id: number, method: string, args: unknown): Promise<unknown>;
+  cancel(id: number): void;
+  breakIn(): void;
+  answer(status: number): void;
+  halt(code: number): void;
+}
+
+/** Some commands ignore a single interrupt. */
+const INTERRUPT_EVERY_MS = 20;
+/** A break-in that meets a target which is just being resumed can end it. */
+const SETTLING_MS = 30;
+const BREAK_IN_EVERY_MS = 500;
+/** Above the ids that the server gives its calls. */
+const FIRST_OWN_ID = 2 ** 31;
+
+/** The addon, with what is under way in it. */
+export class HostedEngine {
+  readonly #addon: Addon;
+  readonly #underWay = new Map<number, Promise<unknown>>();
+  #ownId = FIRST_OWN_ID;
+  /** Calls during which the target may run. */
+  #runs = 0;
+  #asked = false;
+  #leaving = false;
+  #breakIn: NodeJS.Timeout | undefined;
+  #wantsBreak = false;
+  #resumedAt = 0;
+
+  constructor(path: string) {
+    const loaded = { exports: {} as Addon };
+    process.dlopen(loaded, path);
+    this.#addon = loaded.exports;
+  }
+
+  start(folder: string, listener: (event: HostEvent) => void): Promise<void> {
+    return this.#addon.start(folder, (event) => {
+      if (event.kind === "resumed") this.#resumed();
+      else if (event.kind !== "output") this.#asked = true;
+      if (!this.#leaving) listener(event);
+      else if (event.kind === "resumed") this.breakIn();
+      else if (event.kind !== "output") this.answer(STATUS.break, true);
+    });
+  }
+
+  invoke(id: number, method: string, args: unknown): Promise<unknown> {
+    const runs = method === "wait" || method === "execute";
+    if (runs) this.#runs++;
+    if (method === "wait") this.#resumed();
+    const call = this.#addon.invoke(id, method, args).finally(() => {
+      this.#underWay.delete(id);
+      if (runs && --this.#runs === 0) this.#wantsBreak = false;
+    });
+    this.#underWay.set(id, call);
+    return call;
+  }
+
+  call<Name extends keyof Methods>(method: Name, args: Parameters<Methods[Name]>[0] & { inProcess?: number }) {
+    return this.invoke(this.#ownId++, method, args) as Promise<ReturnType<Methods[Name]>>;
+  }
+
+  cancel(id: number): void {
+    if (!this.#underWay.has(id)) return;
+    this.#addon.cancel(id);
+    setTimeout(() => this.cancel(id), INTERRUPT_EVERY_MS);
+  }
+
+  breakIn(): void {
+    this.#wantsBreak = this.#runs > 0;
+    this.#scheduleBreakIn(this.#resumedAt + SETTLING_MS - performance.now());
+  }
+
+  answer(status: number, breakIn: boolean): void {
+    if (!this.#asked) return;
+    this.#asked = false;
+    this.#wantsBreak = breakIn;
+    this.#addon.answer(status);
+    this.#resumed();
+  }
+
+  /** Stops the target and ends every call. From here on, events no longer reach the server. */
+  async standStill(): Promise<void> {
+    this.#leaving = true;
+    this.answer(STATUS.break, true);
+    this.breakIn();
+    for (const id of this.#underWay.keys()) this.cancel(id);
+    await Promise.allSettled(this.#underWay.values());
+  }
+
+  halt(): void {
+    this.#addon.halt(0);
+  }
+
+  #resumed(): void {
+    this.#resumedAt = performance.now();
+    if (this.#wantsBreak) this.#scheduleBreakIn(SETTLING_MS);
+  }
+
+  #scheduleBreakIn(afterMs: number): void {
+    clearTimeout(this.#breakIn);
+    this.#breakIn = setTimeout(() => {
+      if (!this.#wantsBreak || this.#asked) return;
+      this.#addon.breakIn();
+      this.#scheduleBreakIn(BREAK_IN_EVERY_MS);
+    }, afterMs);
+  }
+}

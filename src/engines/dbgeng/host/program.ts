@@ -1,0 +1,51 @@
+// A launched program's environment and standard streams.
+import { randomBytes } from "node:crypto";
+import { once } from "node:events";
+import { createServer, type Socket } from "node:net";
+import type { Emit } from "../../../platform/host/serve.ts";
+import type { Launch } from "../addon.ts";
+import type { HostedEngine } from "./engine.ts";
+
+const MAX_UNREAD_INPUT = 2 ** 20;
+
+async function listen(): Promise<{ name: string; connected: Promise<Socket> }> {
+  const name = `\\\\.\\pipe\\ringside-${randomBytes(16).toString("hex")}`;
+  const server = createServer().listen(name);
+  const connected = once(server, "connection").then(([socket]: Socket[]) => {
+    server.close();
+    return (socket as Socket).on("error", () => {});
+  });
+  await once(server, "listening");
+  return { name, connected };
+}
+
+/** Windows wants the names sorted, and does not tell them apart by case. */
+function environmentBlock(added: Record<string, string>): string {
+  const all = new Map(Object.entries({ ...process.env, ...added }).map((entry) => [entry[0].toUpperCase(), entry]));
+  return [...all]
+    .sort(([a], [b]) => (a < b ? -1 : 1))
+    .map(([, [name, value]]) => `${name}=${value}\0`)
+    .join("");
+}
+
+/** Returns the function that feeds the program's input. */
+export async function launchProgram(engine: HostedEngine, launch: Launch, emit: Emit): Promise<(text: string) => void> {
+  const [stdin, stdout, stderr] = await Promise.all([listen(), listen(), listen()]);
+  const pipes = [stdin.name, stdout.name, stderr.name];
+  await engine.call("launch", { ...launch, pipes, environment: environmentBlock(launch.variables) });
+  for (const [stream, pipe] of Object.entries({ stdout, stderr })) {
+    const socket = await pipe.connected;
+    // A program that prints faster than the server reads is held back.
+    socket.setEncoding("utf8").on("data", (text) => {
+      socket.pause();
+      emit({ kind: "output", stream, text }, () => socket.resume());
+    });
+  }
+  const input = await stdin.connected;
+  return (text) => {
+    if (!input.writable) throw new Error("The program has closed its input.");
+    if (input.writableLength > MAX_UNREAD_INPUT)
+      throw new Error("The program has 1 MiB of input that it has not read.");
+    input.write(text);
+  };
+}

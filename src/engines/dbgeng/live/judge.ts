@@ -1,0 +1,142 @@
+import type { Stop } from "../../../debugger/model.ts";
+import type { TargetListener } from "../../../debugger/target.ts";
+import { type DebugEvent, STATUS } from "../addon.ts";
+import { orElse } from "../link.ts";
+import type { Process, Processes } from "./processes.ts";
+import type { Verdict } from "./runner.ts";
+import type { Sites } from "./sites.ts";
+
+/** The second is that of 32-bit code on a 64-bit system. */
+export const BREAK_CODES = [0x80000003, 0x4000001f];
+const WOW64_BREAK = 0x4000001f;
+/** Raised for the debugger's sake alone: a thread's name, and the closing of a bad handle. */
+const NOTICES = [0x406d1388, 0xc0000008];
+const CARRY_ON: Verdict = { status: STATUS.ignoreEvent };
+
+/** The site of a step that runs to a return address. */
+export const RETURN_SITE = -1;
+
+export interface JudgeParts {
+  processes: Processes;
+  sites: Sites;
+  listener: TargetListener;
+  /** Makes the target read from this process. */
+  focus(process: Process): void;
+  /** Whether this arrival at the return site ends the step. */
+  hasReturned(process: Process, thread: number): Promise<boolean>;
+}
+
+/** Decides which of the engine's events are stops. */
+export class Judge {
+  exitCode: number | undefined;
+  readonly #parts: JudgeParts;
+  readonly #root: number;
+  readonly #wow64Started = new Set<number>();
+
+  /** `awaitsWow64`: a 32-bit program on 64-bit Windows breaks a second time as it starts. */
+  constructor(parts: JudgeParts, root: Process, awaitsWow64: boolean) {
+    this.#parts = parts;
+    this.#root = root.id;
+    if (!awaitsWow64) this.#wow64Started.add(root.id);
+  }
+
+  async judge(event: DebugEvent, pauseWanted: boolean): Promise<Verdict> {
+    const { processes, sites } = this.#parts;
+    const known = processes.known(event.process);
+    if (event.kind === "exit") {
+      if (event.process === this.#root) this.exitCode = event.code;
+      if (known) sites.loosen(known);
+      processes.ended(event.process);
+      return {};
+    }
+    if (!known) return this.#starting(event);
+    known.view.forget();
+    const verdict = await this.#judge(event, known);
+    if (verdict.stop || !pauseWanted) return verdict;
+    return { stop: { reason: "pause", thread: event.thread } };
+  }
+
+  /** A child counts from its first break, when its modules are in place. */
+  async #starting(event: DebugEvent): Promise<Verdict> {
+    if (event.kind !== "exception" || !BREAK_CODES.includes(event.record.code)) return {};
+    const child = await this.#parts.processes.get(event.process);
+    await this.#parts.sites.bindIn(child, child.view.debuggee.modules.all);
+    return CARRY_ON;
+  }
+
+  async #judge(event: DebugEvent, process: Process): Promise<Verdict> {
+    const { sites, processes } = this.#parts;
+    const { modules, space } = process.view.debuggee;
+    switch (event.kind) {
+      case "breakpoint":
+        return this.#breakpoint(sites.at(process.id, event.id), process, event.thread);
+      case "exception":
+        return this.#exception(event, process);
+      case "load": {
+        process.stale = true;
+        if (sites.followsModules) {
+          await processes.get(process.id);
+          const module = modules.at(space.fromEngine(event.base));
+          await sites.bindIn(process, module ? [module] : []);
+        }
+        return { stop: await this.#stopFor(sites.forLoad(event.image), process, event.thread) };
+      }
+      case "unload": {
+        const module = modules.at(space.fromEngine(event.base));
+        if (module) {
+          sites.loosen(process, module);
+          modules.drop(module);
+        }
+        await sites.sweep(true);
+        return {};
+      }
+      default:
+        return {};
+    }
+  }
+
+  async #breakpoint(ids: number[] | undefined, process: Process, thread: number): Promise<Verdict> {
+    if (!ids) return {};
+    const own = ids.filter((id) => id !== RETURN_SITE);
+    const stop = await this.#stopFor(own, process, thread);
+    if (stop) return { stop };
+    const returned = own.length < ids.length && (await this.#parts.hasReturned(process, thread));
+    return returned ? { stop: { reason: "step", thread } } : CARRY_ON;
+  }
+
+  async #exception(event: DebugEvent & { kind: "exception" }, process: Process): Promise<Verdict> {
+    const { record, firstChance, thread } = event;
+    const isBreak = BREAK_CODES.includes(record.code);
+    if (record.code === WOW64_BREAK && !this.#wow64Started.has(process.id)) {
+      this.#wow64Started.add(process.id);
+      return CARRY_ON;
+    }
+    if (isBreak && (await noteBreakIn(process, thread))) return CARRY_ON;
+    if (!firstChance || isBreak) return { stop: { reason: "exception", thread } };
+    const matching = NOTICES.includes(record.code) ? [] : this.#parts.sites.forException(record.code);
+    const stop = await this.#stopFor(matching, process, thread);
+    if (stop) return { stop: { ...stop, reason: "exception" } };
+    return record.code === NOTICES[1] ? { status: STATUS.goHandled } : {};
+  }
+
+  async #stopFor(ids: number[], process: Process, thread: number): Promise<Stop | undefined> {
+    if (ids.length === 0) return undefined;
+    this.#parts.focus(await this.#parts.processes.get(process.id));
+    const breakpoints = await this.#parts.listener.reached(ids, thread);
+    return breakpoints.length > 0 ? { reason: "breakpoint", thread, breakpoints } : undefined;
+  }
+}
+
+/** Whether the system made this thread to stop the process for us. If so it is hidden from here on. */
+export async function noteBreakIn({ view, facts }: Process, thread: number): Promise<boolean> {
+  const { link } = view.debuggee;
+  const own = await view.threads.scopeOf(thread);
+  for (const machine of new Set([own.machine, facts.actualMachine])) {
+    const frames = await link.call("walkStack", { scope: { ...own, machine }, limit: 3 }).catch(orElse([]));
+    const names = await link.call("nameAddresses", { addresses: frames.map(({ address }) => ({ address })) });
+    if (!names.some(({ name }) => /^ntdll\w*!DbgUiRemoteBreakin$/.test(name ?? ""))) continue;
+    view.threads.breakInThread = thread;
+    return true;
+  }
+  return false;
+}

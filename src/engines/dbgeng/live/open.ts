@@ -1,0 +1,160 @@
+import { stat } from "node:fs/promises";
+import { dirname } from "node:path";
+import type { AttachRequest, LaunchRequest, OpenContext } from "../../../debugger/engine.ts";
+import { hex } from "../../../debugger/numbers.ts";
+import type { Target, TargetListener } from "../../../debugger/target.ts";
+import { statusText } from "../../../debugger/triage/exception-codes.ts";
+import { RingsideError } from "../../../errors.ts";
+import { SymbolSearch } from "../../../symbols/search.ts";
+import { type LastEvent, STATUS } from "../addon.ts";
+import type { DbgEngSettings } from "../entry.ts";
+import { EngineError, Link } from "../link.ts";
+import { commandLineOf } from "./command-line.ts";
+import { noteBreakIn } from "./judge.ts";
+import { Processes, programName } from "./processes.ts";
+import { Runner } from "./runner.ts";
+import { LiveTarget } from "./target.ts";
+
+const MAX_COMMAND_LINE = 32_766;
+const ABANDON_GRACE_MS = 15_000;
+
+/** By HRESULT: the cause, and the next step. */
+const REFUSALS: Record<number, [string, string]> = {
+  2147942405: [
+    "access is denied",
+    "Run the server as that process's user, or elevated. A protected process cannot be debugged.",
+  ],
+  2147942487: ["there is no such process", "Check the id. Under Wine it is Wine's own, in Ringside's prefix."],
+  3489661000: ["another debugger is attached to it", "Detach the other debugger, or attach with noninvasive."],
+  2147942593: ["it is not a Windows program", "Name an .exe, or another engine."],
+  2147942616: ["it is built for another processor", "Use a build for this machine."],
+  2147943140: ["it needs elevation", "Run the server elevated."],
+};
+
+export async function openProcess(
+  request: LaunchRequest | AttachRequest,
+  context: OpenContext,
+  settings: DbgEngSettings,
+): Promise<Target> {
+  const { job, listener } = context;
+  const launching = request.kind === "launch";
+  const link = await Link.start(settings.enginePath, job);
+  const search = new SymbolSearch({ folders: [], paths: settings.symbolPaths });
+  const abandon = () => link.host.close(ABANDON_GRACE_MS);
+  job.signal.addEventListener("abort", abandon);
+  try {
+    job.signal.throwIfAborted();
+    await link.call("onAbandon", { disposition: launching ? "terminate" : "resume" });
+    await link.call("goLive", {});
+    const refused = (hresult: number | undefined, detail: string) => refusal(request, hresult, detail);
+    const { runner, last, exitCode } = await runToFirstBreak(link, listener, () =>
+      launching ? launch(link, request) : attach(link, request),
+    ).catch((error: unknown) => {
+      throw error instanceof EngineError ? refused(error.hresult, error.output) : error;
+    });
+    if (exitCode !== undefined) throw endedEarly(launching, exitCode);
+    if (last.status === STATUS.noDebuggee) throw refused(runner.lastWait.hresult, runner.lastWait.output);
+
+    const controllable = launching || !request.noninvasive;
+    if (launching) await link.call("confineChildren", {});
+    if (controllable && context.abandon !== "terminate") await link.call("surviveHost", {});
+    await link.call("onAbandon", { disposition: context.abandon });
+    const processes = new Processes(link, search, true);
+    const root = await processes.get(last.process);
+    if (!launching && controllable) await noteBreakIn(root, await root.view.threads.eventThread());
+    const { machine, modules } = root.view.debuggee;
+    const name = programName(root);
+    const image = link.runtime.toLocal(modules.all.find((module) => module.name === name)?.path ?? "");
+    const info = {
+      engine: "dbgeng",
+      origin: launching ? "launched" : "attached",
+      kernel: false,
+      simulated: false,
+      description: `${machine.name} process ${name}, pid ${root.facts.pid}, Windows ${root.facts.version.join(".")}`,
+      folders: launching
+        ? [dirname(link.runtime.toLocal(request.program)), ...(request.cwd ? [request.cwd] : [])]
+        : [dirname(image)].filter((folder) => folder !== "."),
+    } as const;
+    const target = new LiveTarget({
+      link,
+      runner,
+      processes,
+      root,
+      info: { ...info, folders: [...info.folders] },
+      controllable,
+      listener,
+    });
+    await target.begin(launching ? "entry" : "attach");
+    return target;
+  } catch (error) {
+    search.close();
+    await abandon();
+    throw error;
+  } finally {
+    job.signal.removeEventListener("abort", abandon);
+  }
+}
+
+function runToFirstBreak(link: Link, listener: TargetListener, start: () => Promise<unknown>) {
+  return new Promise<{ runner: Runner; last: LastEvent; exitCode?: number }>((resolve, reject) => {
+    let exitCode: number | undefined;
+    const runner: Runner = new Runner(link, {
+      async judge(event) {
+        if (event.kind === "exit") exitCode = event.code;
+        return {};
+      },
+      halted: async (last) => resolve({ runner, last, exitCode }),
+      resumed() {},
+      failed: reject,
+      output: (output) => listener.output(output),
+    });
+    runner.run(start).catch(reject);
+  });
+}
+
+async function launch(link: Link, request: LaunchRequest): Promise<void> {
+  const { runtime } = link;
+  const { program, args, cwd = dirname(runtime.toLocal(program)) } = request;
+  const found = (path: string) => stat(runtime.toLocal(path)).catch(() => undefined);
+  if (!(await found(program))?.isFile())
+    throw new RingsideError("FILE_NOT_FOUND", `The program ${program} does not exist.`);
+  if (!(await found(cwd))?.isDirectory())
+    throw new RingsideError("FILE_NOT_FOUND", `The folder ${cwd} does not exist.`);
+  if (/\.(?:bat|cmd)[. ]*$/i.test(program))
+    throw new RingsideError("LAUNCH_FAILED", "A batch file would read its arguments as commands.", {
+      next: "Launch the program itself, or cmd.exe with /c and follow_children.",
+    });
+  const commandLine = commandLineOf(runtime.toWindows(program), args);
+  if (commandLine.length > MAX_COMMAND_LINE)
+    throw new RingsideError(
+      "INVALID_ARGUMENT",
+      `Windows takes a command line of at most ${MAX_COMMAND_LINE} characters.`,
+    );
+  await link.call("launchProgram", {
+    commandLine,
+    folder: runtime.toWindows(cwd),
+    variables: request.env,
+    children: request.followChildren,
+    needsConsole: !runtime.wine,
+  });
+}
+
+async function attach(link: Link, { pid, noninvasive }: AttachRequest): Promise<void> {
+  if (pid === undefined)
+    throw new RingsideError("INVALID_ARGUMENT", "There is nothing to attach to.", { next: "Give pid." });
+  await link.call("attach", { pid, noninvasive });
+}
+
+function refusal(request: LaunchRequest | AttachRequest, hresult = 0, detail = ""): RingsideError {
+  const [cause = `the engine gave HRESULT ${hex(hresult)}`, next] = REFUSALS[hresult] ?? [];
+  return request.kind === "launch"
+    ? new RingsideError("LAUNCH_FAILED", `${request.program} cannot be started: ${cause}.`, { next, detail })
+    : new RingsideError("ATTACH_FAILED", `Process ${request.pid} cannot be attached to: ${cause}.`, { next, detail });
+}
+
+function endedEarly(launching: boolean, code: number): RingsideError {
+  if (!launching) return new RingsideError("ATTACH_FAILED", "The process ended as it was attached to.");
+  return new RingsideError("LAUNCH_FAILED", `The program ended with ${statusText(BigInt(code))} before its code ran.`, {
+    next: "Check that the DLLs that it imports are beside it or on PATH.",
+  });
+}

@@ -1,0 +1,181 @@
+import type { Output, Stop } from "../../../debugger/model.ts";
+import { type CommandOutcome, type DebugEvent, type HostEvent, isMoving, type LastEvent, STATUS } from "../addon.ts";
+import type { Execute } from "../commands.ts";
+import type { Link } from "../link.ts";
+
+/** How long a command that resumed the target may take to return before it is taken to be waiting for the stop. */
+const COMMAND_RETURN_MS = 200;
+const NEVER = new AbortController().signal;
+
+/** `stop` is absent where the target should carry on; `status` then says how. */
+export interface Verdict {
+  stop?: Stop;
+  status?: number;
+}
+
+export interface RunnerHooks {
+  judge(event: DebugEvent, pauseWanted: boolean): Promise<Verdict>;
+  /** The engine has returned from its wait. `stop` is absent unless `judge` asked for it. */
+  halted(last: LastEvent, stop: Stop | undefined): Promise<void>;
+  resumed(): void;
+  failed(error: unknown): void;
+  output(output: Output): void;
+}
+
+/** Keeps the engine waiting while the target runs, and lets work in at the moments when it stands still. */
+export class Runner {
+  /** How the last wait ended, which says why a target could not be opened. */
+  lastWait = { hresult: 0, output: "" };
+  hooks: RunnerHooks;
+  readonly #link: Link;
+  #running = false;
+  #pauseWanted = false;
+  #stop: Stop | undefined;
+  #held: (() => Promise<unknown>)[] = [];
+  #lock: Promise<unknown> = Promise.resolve();
+  #commandResumed: (() => void) | undefined;
+  #abortCommand: (() => void) | undefined;
+
+  constructor(link: Link, hooks: RunnerHooks) {
+    this.#link = link;
+    this.hooks = hooks;
+    link.host.onEvent = (event) => this.#receive(event as HostEvent);
+  }
+
+  /** `prepare` gives the engine a running status. */
+  run(prepare: () => Promise<unknown>): Promise<void> {
+    return this.#exclusive(async () => {
+      await prepare();
+      this.#follow(Promise.resolve(true));
+    });
+  }
+
+  pause(): void {
+    if (!this.#running) return;
+    this.#pauseWanted = true;
+    this.#breakIn();
+  }
+
+  /** Does work that needs the target to stand still. If it runs, it is held for just that long. */
+  async whileHeld<T>(work: () => Promise<T>): Promise<T> {
+    const { result } = await this.#exclusive(async () => {
+      if (!this.#running) return { result: await work() };
+      const held = new Promise<T>((resolve, reject) => this.#held.push(() => work().then(resolve, reject)));
+      this.#breakIn();
+      return { result: held };
+    });
+    return result;
+  }
+
+  /** Does work the next time that the target stands still, without making it. */
+  whenHeld(work: () => Promise<unknown>): void {
+    const quietly = () => work().catch(() => {});
+    void this.#exclusive(async () => (this.#running ? this.#held.push(quietly) : quietly()));
+  }
+
+  /** Runs a command. If that resumes the target it returns, and what it prints later becomes the target's output. */
+  readonly execute: Execute = (request, signal) =>
+    this.#exclusive(async () => {
+      const interrupt = new AbortController();
+      const abort = () => interrupt.abort();
+      if (signal.aborted) abort();
+      signal.addEventListener("abort", abort);
+      const resumed = new Promise<undefined>((resolve) => {
+        this.#commandResumed = () => resolve(undefined);
+      });
+      const call = this.#link.call("execute", request, interrupt.signal);
+      const outcome = await Promise.race([call, resumed]).finally(() => {
+        this.#commandResumed = undefined;
+        signal.removeEventListener("abort", abort);
+      });
+      if (outcome) {
+        if (outcome.status !== STATUS.break) this.#follow(Promise.resolve(isMoving(outcome.status)));
+        return outcome;
+      }
+      return this.#followCommand(call, abort);
+    });
+
+  #followCommand(call: Promise<CommandOutcome>, abort: () => void): Promise<CommandOutcome> {
+    return new Promise((resolve) => {
+      let late = false;
+      const timer = setTimeout(() => {
+        late = true;
+        resolve({ hresult: 0, output: "", overflowed: false, hasErrors: false, prompted: false, status: STATUS.go });
+      }, COMMAND_RETURN_MS);
+      // A pause must also end a loop that would resume the target again.
+      this.#abortCommand = abort;
+      this.#follow(
+        call.then((outcome) => {
+          clearTimeout(timer);
+          this.#abortCommand = undefined;
+          if (late) this.hooks.output({ stream: "log", text: outcome.output });
+          else resolve(outcome);
+          return isMoving(outcome.status);
+        }),
+      );
+    });
+  }
+
+  #follow(needsWait: Promise<boolean>): void {
+    this.#running = true;
+    this.hooks.resumed();
+    this.#waitForStop(needsWait).catch((error: unknown) => {
+      this.#running = false;
+      void this.#drain();
+      this.hooks.failed(error);
+    });
+  }
+
+  async #waitForStop(needsWait: Promise<boolean>): Promise<void> {
+    if (await needsWait) {
+      this.#stop = undefined;
+      const waiting = this.#link.call("wait", {}, NEVER);
+      if (this.#wantsBreak) this.#breakIn();
+      this.lastWait = await waiting;
+    }
+    const [last] = await Promise.all([this.#link.call("lastEvent", {}), this.#link.call("flushOutput", {})]);
+    await this.#exclusive(async () => {
+      await this.#drain();
+      const stop = this.#stop;
+      this.#running = false;
+      this.#pauseWanted = false;
+      this.#stop = undefined;
+      await this.hooks.halted(last, stop);
+    });
+  }
+
+  #receive(event: HostEvent): void {
+    if (event.kind === "output") this.hooks.output(event);
+    else if (event.kind === "resumed") this.#commandResumed?.();
+    else void this.#answer(event);
+  }
+
+  async #answer(event: DebugEvent): Promise<void> {
+    // What cannot be judged must not slip by.
+    const unjudged: Verdict = { stop: { reason: "pause", thread: event.thread } };
+    const { stop, status = STATUS.noChange } = await this.hooks.judge(event, this.#pauseWanted).catch(() => unjudged);
+    await this.#drain();
+    this.#stop = stop;
+    if (stop && this.#pauseWanted) this.#abortCommand?.();
+    const answer = { status: stop ? STATUS.break : status, breakIn: this.#wantsBreak };
+    await this.#link.call("answer", answer).catch(() => {});
+  }
+
+  get #wantsBreak(): boolean {
+    return this.#pauseWanted || this.#held.length > 0;
+  }
+
+  #breakIn(): void {
+    this.#link.call("breakIn", {}).catch(() => {});
+  }
+
+  async #drain(): Promise<void> {
+    for (let work = this.#held.shift(); work; work = this.#held.shift()) await work();
+  }
+
+  #exclusive<T>(work: () => Promise<T>): Promise<T> {
+    const done = this.#lock.then(work);
+    this.#lock = done.catch(() => {});
+    return done;
+  }
+}

@@ -1,0 +1,65 @@
+import type { StepKind } from "../../../debugger/model.ts";
+import { firstOwnFrame } from "../../../debugger/stacks.ts";
+import { RingsideError } from "../../../errors.ts";
+import { backgroundJob } from "../../../platform/job.ts";
+import { STATUS } from "../addon.ts";
+import type { ProcessView } from "../process-view.ts";
+import { RETURN_SITE } from "./judge.ts";
+import type { Process } from "./processes.ts";
+import type { Sites } from "./sites.ts";
+
+const SEARCH_DEPTH = 64;
+
+/** Starts steps. The engine steps by line; leaving a frame is ours, so that it can be the frame that the stop showed. */
+export class Stepper {
+  /** The thread that is stepping. */
+  thread: number | undefined;
+  readonly #sites: Sites;
+  /** The stack pointer of the frame being left. A recursive call returns to the same address, but below this. */
+  #floor = 0n;
+
+  constructor(sites: Sites) {
+    this.#sites = sites;
+  }
+
+  async begin(process: Process, kind: StepKind, thread: number): Promise<void> {
+    if (kind === "back" || kind === "restart_frame")
+      throw new RingsideError("UNSUPPORTED", `This target cannot step ${kind}.`, { next: "Step over, into or out." });
+    const { view } = process;
+    const { link } = view.debuggee;
+    const scope = await view.threads.scopeOf(thread);
+    const { frames } = await view.stacks.read(thread, SEARCH_DEPTH, backgroundJob(0));
+    const shown = firstOwnFrame(frames);
+    const goal = kind === "out" ? shown + 1 : kind === "instruction" || frames[0]?.source ? 0 : shown;
+    const address = frames[goal]?.address;
+    if (goal === 0) {
+      const status = kind === "over" ? STATUS.stepOver : STATUS.stepInto;
+      await link.call("setStatus", { status, byLine: kind !== "instruction", scope });
+    } else if (address === undefined) {
+      throw new RingsideError("NO_SUCH_FRAME", "The frame has no caller to step out to.", {
+        next: "Use debug_continue.",
+      });
+    } else if (frames[goal - 1]?.inlined) {
+      await link.call("execute", { command: "gu", limit: 1000, scope });
+    } else {
+      this.#floor = await stackPointer(view, thread, goal - 1);
+      await this.#sites.add(RETURN_SITE, { kind: "code", location: { kind: "address", address } }, process);
+      await link.call("setStatus", { status: STATUS.go, byLine: true, scope });
+    }
+    this.thread = thread;
+  }
+
+  async hasReturned({ view }: Process, thread: number): Promise<boolean> {
+    return thread === this.thread && (await stackPointer(view, thread, 0)) > this.#floor;
+  }
+
+  end(): void {
+    this.thread = undefined;
+    this.#sites.remove(RETURN_SITE);
+  }
+}
+
+async function stackPointer({ registers, debuggee }: ProcessView, thread: number, frame: number): Promise<bigint> {
+  const names = debuggee.machine.generalRegisters.filter((name) => /^[er]?sp$/.test(name));
+  return (await registers.read({ thread, frame }, names))[0]?.value ?? 0n;
+}

@@ -1,0 +1,196 @@
+import type { Breakpoints, Commands, Dumps, Execution, Stdin, Writes } from "../../../debugger/abilities.ts";
+import type { Disposition, Stop } from "../../../debugger/model.ts";
+import type { TargetInfo, TargetListener } from "../../../debugger/target.ts";
+import { RingsideError } from "../../../errors.ts";
+import { backgroundJob } from "../../../platform/job.ts";
+import { type LastEvent, STATUS } from "../addon.ts";
+import { commandsOf } from "../commands.ts";
+import { exceptionStop } from "../fault.ts";
+import { explain, type Link } from "../link.ts";
+import { DbgEngTarget } from "../target.ts";
+import { BREAK_CODES, Judge } from "./judge.ts";
+import { type Process, type Processes, programName } from "./processes.ts";
+import { releaseTarget } from "./release.ts";
+import type { Runner } from "./runner.ts";
+import { saveDump } from "./save.ts";
+import { Sites } from "./sites.ts";
+import { Stepper } from "./stepping.ts";
+import { writesOf } from "./writes.ts";
+
+/** DEBUG_EVENT_BREAKPOINT */
+const BREAKPOINT_EVENT = 1;
+
+export interface LiveParts {
+  link: Link;
+  runner: Runner;
+  processes: Processes;
+  root: Process;
+  info: TargetInfo;
+  /** False for a noninvasive attach, which has no events. */
+  controllable: boolean;
+  listener: TargetListener;
+}
+
+/** A process that runs under the engine, with any children. */
+export class LiveTarget extends DbgEngTarget {
+  readonly info: TargetInfo;
+  readonly execution: Execution | undefined;
+  readonly breakpoints: Breakpoints | undefined;
+  readonly stdin: Stdin | undefined;
+  readonly dumps: Dumps = {
+    save: (path, full, job) => this.#parts.runner.whileHeld(() => saveDump(this.view, path, full, job)),
+  };
+  readonly #parts: LiveParts;
+  readonly #sites: Sites;
+  readonly #stepper: Stepper;
+  readonly #judge: Judge;
+  #process: Process;
+  #lastThread: number | undefined;
+  /** The stop is at an exception that the program has not been offered yet. */
+  #exceptionPending = false;
+  #closing = false;
+
+  constructor(parts: LiveParts) {
+    const { link, runner, processes, root, info, listener } = parts;
+    super(root.view, listener);
+    this.#parts = parts;
+    this.info = info;
+    this.#process = root;
+    this.#sites = new Sites(processes, listener);
+    this.#stepper = new Stepper(this.#sites);
+    const focus = (process: Process) => this.#focus(process);
+    const hasReturned = (process: Process, thread: number) => this.#stepper.hasReturned(process, thread);
+    const launched = info.origin === "launched";
+    this.#judge = new Judge({ processes, sites: this.#sites, listener, focus, hasReturned }, root, launched);
+    runner.hooks = {
+      judge: (event, pauseWanted) => this.#judge.judge(event, pauseWanted),
+      halted: (last, stop) => this.#halted(last, stop),
+      resumed: () => this.enter({ kind: "running" }),
+      failed: () => this.#failed(),
+      output: (output) => listener.output(output),
+    };
+    if (parts.controllable) {
+      this.execution = this.#execution();
+      this.breakpoints = this.#breakpoints();
+    }
+    const refused = explain("WRITE_FAILED", "The program takes no more input", "Let it run and read what it has.");
+    if (launched) this.stdin = { write: (text) => link.call("writeInput", { text }).catch(refused) };
+  }
+
+  get writes(): Writes {
+    return writesOf(this.view);
+  }
+
+  override get commands(): Commands {
+    const { view } = this;
+    return commandsOf(view.stacks, (request, signal) =>
+      this.#parts.runner.execute(request, signal).finally(() => view.changed()),
+    );
+  }
+
+  async begin(reason: "entry" | "attach"): Promise<void> {
+    await this.#arrive({ reason, thread: await this.#threadToShow() });
+  }
+
+  advice(): string[] {
+    return this.#exceptionPending
+      ? ["This is the first chance: the program may still handle it. debug_continue passes it on."]
+      : ["debug_save_dump keeps this state; debug_continue with pass_exception lets the program end."];
+  }
+
+  async close(disposition: Disposition): Promise<string> {
+    this.#closing = true;
+    const outcome = await releaseTarget(this.#parts.link, disposition, this.state);
+    await this.view.debuggee.modules.dispose();
+    return outcome;
+  }
+
+  protected override lossText(): string {
+    return this.info.origin === "launched"
+      ? "the engine's host process died, and the program with it"
+      : "the engine's host process died; the process may be left suspended, or may end at a breakpoint left in it";
+  }
+
+  #execution(): Execution {
+    const { runner, link } = this.#parts;
+    return {
+      resume: async ({ passException = this.#exceptionPending, reverse }) => {
+        if (reverse)
+          throw new RingsideError("UNSUPPORTED", "A live target cannot run backwards.", { next: "Leave out reverse." });
+        const status = passException ? STATUS.goNotHandled : STATUS.goHandled;
+        await runner.run(() => link.call("setStatus", { status, byLine: true }));
+      },
+      step: (kind, thread) => runner.run(() => this.#stepper.begin(this.#process, kind, thread)),
+      pause: async () => runner.pause(),
+    };
+  }
+
+  #breakpoints(): Breakpoints {
+    const { runner } = this.#parts;
+    return {
+      set: (id, site) => runner.whileHeld(() => this.#sites.add(id, site, this.#process)),
+      remove: async (id) => {
+        this.#sites.remove(id);
+        runner.whenHeld(() => this.#sites.sweep(this.state.kind === "running"));
+      },
+    };
+  }
+
+  #focus(process: Process): void {
+    this.#process = process;
+    this.view = process.view;
+  }
+
+  async #halted(last: LastEvent, asked: Stop | undefined): Promise<void> {
+    if (this.#closing) return;
+    const stepped = this.#stepper.thread;
+    this.#stepper.end();
+    if (last.status === STATUS.noDebuggee) {
+      const code = this.#judge.exitCode;
+      return this.enter(
+        code === undefined
+          ? { kind: "failed", cause: "the engine has let go of the target" }
+          : { kind: "exited", code },
+      );
+    }
+    for (const { view } of this.#parts.processes.all) view.forget();
+    this.#focus(await this.#parts.processes.get(last.process));
+    await this.#sites.sweep(false);
+    const { record, firstChance = false } = last;
+    this.#exceptionPending = record !== undefined && firstChance && !BREAK_CODES.includes(record.code);
+    // Without a verdict it is the end of a step, or a stop that a command arranged.
+    const reason = record
+      ? "exception"
+      : last.type === BREAKPOINT_EVENT && stepped === undefined
+        ? "breakpoint"
+        : "step";
+    const stop = asked ?? { reason, thread: await this.view.threads.eventThread() };
+    if (stop.reason === "pause") stop.thread = await this.#threadToShow(stop.thread);
+    if (stop.reason === "exception" && record) {
+      const { debuggee, threads, stacks } = this.view;
+      const site = { debuggee, threads, stacks, thread: stop.thread };
+      stop.crash = (await exceptionStop(site, { record }, backgroundJob(0))).crash;
+    }
+    await this.#arrive(stop);
+  }
+
+  /** A break-in comes on a thread of its own, which has nothing to show. */
+  async #threadToShow(preferred?: number): Promise<number> {
+    const ids = (await this.view.threads.list()).map(({ id }) => id);
+    const wanted = [preferred, this.#lastThread].find((id) => id !== undefined && ids.includes(id));
+    return wanted ?? ids[0] ?? this.view.threads.eventThread();
+  }
+
+  async #arrive(stop: Stop): Promise<void> {
+    const { link, root } = this.#parts;
+    await link.call("selectScope", { scope: await this.view.threads.scopeOf(stop.thread) });
+    this.#lastThread = stop.thread;
+    if (this.#process !== root) stop.process = `${programName(this.#process)}, pid ${this.#process.facts.pid}`;
+    this.enter({ kind: "stopped", stop });
+  }
+
+  #failed(): void {
+    if (!this.#closing && this.state.kind !== "failed")
+      this.enter({ kind: "failed", cause: "the engine could not follow the target" });
+  }
+}

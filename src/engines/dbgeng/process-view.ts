@@ -1,0 +1,46 @@
+import type { Commands, Disassembly, Memory, Registers } from "../../debugger/abilities.ts";
+import type { Thread } from "../../debugger/model.ts";
+import { commandsOf } from "./commands.ts";
+import type { Debuggee } from "./debuggee.ts";
+import { disassemblyOf, memoryOf, registersOf } from "./native-view.ts";
+import { Stacks } from "./stack/stacks.ts";
+import { ThreadTable } from "./threads.ts";
+import { Variables } from "./values/variables.ts";
+
+/** All that can be read of one process, or of a kernel, while it stands still. */
+export class ProcessView {
+  readonly debuggee: Debuggee;
+  readonly threads: ThreadTable;
+  readonly stacks: Stacks;
+  readonly variables: Variables;
+  readonly memory: Memory;
+  readonly registers: Registers;
+  readonly disassembly: Disassembly;
+  readonly commands: Commands;
+
+  constructor(debuggee: Debuggee, recordedThreads?: Thread[]) {
+    this.debuggee = debuggee;
+    this.threads = new ThreadTable(debuggee, recordedThreads);
+    this.stacks = new Stacks(debuggee, this.threads);
+    this.variables = new Variables(debuggee, this.stacks);
+    this.memory = memoryOf(debuggee, this.variables);
+    this.registers = registersOf(debuggee, this.stacks);
+    this.disassembly = disassemblyOf(debuggee, this.threads);
+    this.commands = commandsOf(this.stacks, (request, signal) =>
+      debuggee.link.call("execute", request, signal).finally(() => debuggee.space.forget()),
+    );
+  }
+
+  /** Memory or registers may have changed. */
+  changed(): void {
+    this.debuggee.space.forget();
+    this.stacks.forget();
+  }
+
+  /** The process has run. */
+  forget(): void {
+    this.changed();
+    this.threads.forget();
+    this.variables.forget();
+  }
+}
