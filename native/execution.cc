@@ -4,22 +4,20 @@
 namespace ringside {
 namespace {
 
-// Left alone, the engine stops at the first chance of many exceptions, which programs may well handle.
+// Left alone, the engine stops at the first chance of many exceptions, whatever the event callback answers.
 void stopAtSecondChanceOnly(Debugger& debugger) {
   ULONG events = 0, specific = 0, arbitrary = 0;
   check(debugger.control->GetNumberEventFilters(&events, &specific, &arbitrary), "GetNumberEventFilters");
   for (ULONG index = events; index < events + specific; index++) {
     DEBUG_EXCEPTION_FILTER_PARAMETERS filter{};
     if (FAILED(debugger.control->GetExceptionFilterParameters(1, nullptr, index, &filter))) continue;
-    // Those that it handles are its own, such as breakpoints.
-    if (filter.ExecutionOption != DEBUG_FILTER_BREAK || filter.ContinueOption == DEBUG_FILTER_GO_HANDLED) continue;
+    if (filter.ExecutionOption != DEBUG_FILTER_BREAK) continue;
     filter.ExecutionOption = DEBUG_FILTER_SECOND_CHANCE_BREAK;
     debugger.control->SetExceptionFilterParameters(1, &filter);
   }
 }
 
 Value goLive(Debugger& debugger, const Value&) {
-  check(debugger.control->AddEngineOptions(DEBUG_ENGOPT_INITIAL_BREAK), "AddEngineOptions");
   stopAtSecondChanceOnly(debugger);
   debugger.events.consult(true);
   return {};

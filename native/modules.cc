@@ -1,5 +1,7 @@
 // Modules and the state of their symbols (IDebugSymbols).
 #include "debugger.h"
+// After windows.h.
+#include <psapi.h>
 
 namespace ringside {
 namespace {
@@ -11,7 +13,17 @@ std::optional<std::wstring> moduleName(Debugger& debugger, ULONG which, ULONG in
   return name && !name->empty() ? name : std::nullopt;
 }
 
-Value modules(Debugger& debugger, const Value&) {
+// For a live process the engine knows some modules, the program among them, by their file name alone.
+std::optional<std::wstring> imagePath(Debugger& debugger, ULONG index, ULONG64 base, bool local) {
+  const auto known = moduleName(debugger, DEBUG_MODNAME_IMAGE, index);
+  if (!local || (known && known->find(L'\\') != std::wstring::npos)) return known;
+  std::wstring path(32768, L'\0');
+  path.resize(K32GetModuleFileNameExW(debugger.symbolHandle(), reinterpret_cast<HMODULE>(base), path.data(),
+                                      static_cast<DWORD>(path.size())));
+  return path.empty() ? known : path;
+}
+
+Value modules(Debugger& debugger, const Value& arguments) {
   ULONG loaded = 0, unloaded = 0;
   check(debugger.symbols->GetNumberModules(&loaded, &unloaded), "GetNumberModules");
   List all;
@@ -23,7 +35,7 @@ Value modules(Debugger& debugger, const Value&) {
                          {"timestamp", parameters.TimeDateStamp},
                          {"symbolType", parameters.SymbolType},
                          {"alias", moduleName(debugger, DEBUG_MODNAME_MODULE, index)},
-                         {"image", moduleName(debugger, DEBUG_MODNAME_IMAGE, index)},
+                         {"image", imagePath(debugger, index, parameters.Base, arguments["local"].flag())},
                          {"loadedImage", moduleName(debugger, DEBUG_MODNAME_LOADED_IMAGE, index)},
                          {"symbolFile", moduleName(debugger, DEBUG_MODNAME_SYMBOL_FILE, index)}});
   }

@@ -36,10 +36,8 @@ Value launch(Debugger& debugger, const Value& arguments) {
     own[index] = GetStdHandle(kStandardHandles[index]);
     SetStdHandle(kStandardHandles[index], pipes[index]);
   }
-  // The debug heap would make the program behave as it never does outside a debugger.
   DEBUG_CREATE_PROCESS_OPTIONS options{};
-  options.CreateFlags = (arguments["children"].flag() ? DEBUG_PROCESS : DEBUG_ONLY_THIS_PROCESS) |
-                        CREATE_UNICODE_ENVIRONMENT | DEBUG_CREATE_PROCESS_NO_DEBUG_HEAP;
+  options.CreateFlags = arguments["children"].flag() ? DEBUG_PROCESS : DEBUG_ONLY_THIS_PROCESS;
   options.EngCreateFlags = DEBUG_ECREATE_PROCESS_INHERIT_HANDLES;
   // The engine may use it until the first event.
   static std::wstring commandLine;

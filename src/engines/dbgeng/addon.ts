@@ -230,7 +230,7 @@ export interface Methods extends HostMethods {
   writeMemory(args: { address: bigint; bytes: Uint8Array; physical: boolean }): number;
   searchMemory(args: { pattern: Uint8Array; first: bigint; last: bigint; limit: number }): bigint[];
   readRegisters(args: { scope: Scope; names: string[] }): { name: string; bytes?: Uint8Array }[];
-  modules(args: object): EngineModule[];
+  modules(args: { local?: boolean }): EngineModule[];
   setSearchPath(args: { path: string }): undefined;
   reload(args: { arguments: string }): undefined;
   nameAddresses(args: { addresses: { address: bigint; inlineContext?: number }[] }): AddressName[];

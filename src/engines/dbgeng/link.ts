@@ -11,12 +11,18 @@ import { type EngineLocation, locateEngine } from "./locate.ts";
 /** Long enough to index the largest PDBs, which no interrupt cuts short. */
 const CALL_TIMEOUT_MS = 120_000;
 
+/** The engine prints 25 lines about itself before its first target. */
+export function withoutBanner(output: string): string {
+  return output.replace(/^[\s\S]*\nCopyright \(c\) Microsoft[^\n]*\s*/, "");
+}
+
 /** A call that the engine refused. */
 export class EngineError extends RingsideError {
   readonly hresult: number | undefined;
   readonly output: string;
 
-  constructor({ message, code, output }: HostFailure) {
+  constructor({ message, code, output: printed }: HostFailure) {
+    const output = withoutBanner(printed);
     const status = code === undefined ? "" : ` with HRESULT ${hex(code)}`;
     super("ENGINE_FAILED", `The engine failed${status}.`, { detail: `${message} failed\n${output}` });
     this.hresult = code;

@@ -81,7 +81,7 @@ export class ModuleTable {
   /** Takes the engine's list, and looks on disk for the files of modules that are new. */
   async refresh(job: Job): Promise<void> {
     const known = new Map(this.#modules.map((module) => [`${module.base} ${module.timestamp}`, module]));
-    const listed = await this.#link.call("modules", {});
+    const listed = await this.#link.call("modules", { local: this.#local });
     this.#modules = await Promise.all(
       listed.map((one) => known.get(`${this.#space.fromEngine(one.base)} ${one.timestamp}`) ?? this.#identify(one)),
     );
@@ -146,7 +146,7 @@ export class ModuleTable {
   async #identify(module: EngineModule): Promise<LoadedModule> {
     const base = this.#space.fromEngine(module.base);
     const recorded = this.#recorded.get(base);
-    const path = recorded?.path ?? (this.#local ? module.loadedImage : undefined) ?? module.image ?? module.alias ?? "";
+    const path = recorded?.path ?? module.image ?? module.alias ?? "";
     const name = win32.basename(path) || `image_${base.toString(16)}`;
     const headers = () =>
       parseImageHeaders((rva, size) => this.#space.read(base + BigInt(rva), size)).catch(() => undefined);

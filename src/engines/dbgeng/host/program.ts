@@ -21,7 +21,10 @@ async function listen(): Promise<{ name: string; connected: Promise<Socket> }> {
 
 /** Windows wants the names sorted, and does not tell them apart by case. */
 function environmentBlock(added: Record<string, string>): string {
-  const all = new Map(Object.entries({ ...process.env, ...added }).map((entry) => [entry[0].toUpperCase(), entry]));
+  // The debug heap would make the program behave as it never does outside a debugger.
+  const all = new Map(
+    Object.entries({ _NO_DEBUG_HEAP: "1", ...process.env, ...added }).map((entry) => [entry[0].toUpperCase(), entry]),
+  );
   return [...all]
     .sort(([a], [b]) => (a < b ? -1 : 1))
     .map(([, [name, value]]) => `${name}=${value}\0`)

@@ -11,6 +11,8 @@ export const BREAK_CODES = [0x80000003, 0x4000001f];
 const WOW64_BREAK = 0x4000001f;
 /** Raised for the debugger's sake alone: a thread's name, and the closing of a bad handle. */
 const NOTICES = [0x406d1388, 0xc0000008];
+/** Meant to stop a debugger: NT_ASSERT, Application Verifier and Ctrl+C. */
+const ASSERTIONS = [0xc0000420, 0xc0000421, 0x40010005];
 const CARRY_ON: Verdict = { status: STATUS.ignoreEvent };
 
 /** The site of a step that runs to a return address. */
@@ -112,7 +114,7 @@ export class Judge {
       return CARRY_ON;
     }
     if (isBreak && (await noteBreakIn(process, thread))) return CARRY_ON;
-    if (!firstChance || isBreak) return { stop: { reason: "exception", thread } };
+    if (!firstChance || isBreak || ASSERTIONS.includes(record.code)) return { stop: { reason: "exception", thread } };
     const matching = NOTICES.includes(record.code) ? [] : this.#parts.sites.forException(record.code);
     const stop = await this.#stopFor(matching, process, thread);
     if (stop) return { stop: { ...stop, reason: "exception" } };

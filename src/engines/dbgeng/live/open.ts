@@ -8,9 +8,9 @@ import { RingsideError } from "../../../errors.ts";
 import { SymbolSearch } from "../../../symbols/search.ts";
 import { type LastEvent, STATUS } from "../addon.ts";
 import type { DbgEngSettings } from "../entry.ts";
-import { EngineError, Link } from "../link.ts";
+import { EngineError, Link, withoutBanner } from "../link.ts";
 import { commandLineOf } from "./command-line.ts";
-import { noteBreakIn } from "./judge.ts";
+import { BREAK_CODES, noteBreakIn } from "./judge.ts";
 import { Processes, programName } from "./processes.ts";
 import { Runner } from "./runner.ts";
 import { LiveTarget } from "./target.ts";
@@ -53,7 +53,8 @@ export async function openProcess(
       throw error instanceof EngineError ? refused(error.hresult, error.output) : error;
     });
     if (exitCode !== undefined) throw endedEarly(launching, exitCode);
-    if (last.status === STATUS.noDebuggee) throw refused(runner.lastWait.hresult, runner.lastWait.output);
+    if (last.status === STATUS.noDebuggee)
+      throw refused(runner.lastWait.hresult, withoutBanner(runner.lastWait.output));
 
     const controllable = launching || !request.noninvasive;
     if (launching) await link.call("confineChildren", {});
@@ -101,7 +102,8 @@ function runToFirstBreak(link: Link, listener: TargetListener, start: () => Prom
     const runner: Runner = new Runner(link, {
       async judge(event) {
         if (event.kind === "exit") exitCode = event.code;
-        return {};
+        const isBreak = event.kind === "exception" && BREAK_CODES.includes(event.record.code);
+        return isBreak ? { stop: { reason: "entry", thread: event.thread } } : {};
       },
       halted: async (last) => resolve({ runner, last, exitCode }),
       resumed() {},

@@ -1,0 +1,3 @@
+__declspec(dllexport) int triple(int number) {
+  return 3 * number;  // in the plugin
+}
