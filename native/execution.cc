@@ -18,6 +18,7 @@ void stopAtSecondChanceOnly(Debugger& debugger) {
 }
 
 Value goLive(Debugger& debugger, const Value&) {
+  check(debugger.control->AddEngineOptions(DEBUG_ENGOPT_INITIAL_BREAK), "AddEngineOptions");
   stopAtSecondChanceOnly(debugger);
   debugger.events.consult(true);
   return {};
@@ -45,14 +46,18 @@ Value wait(Debugger& debugger, const Value&) {
 }
 
 Value lastEvent(Debugger& debugger, const Value&) {
-  ULONG type = 0, process = 0, thread = 0;
+  ULONG type = 0, process = 0, thread = 0, frame = 0;
   union {
     DEBUG_LAST_EVENT_INFO_EXCEPTION exception;
     DEBUG_LAST_EVENT_INFO_BREAKPOINT breakpoint;
   } extra{};
   debugger.control->GetLastEventInformation(&type, &process, &thread, &extra, sizeof extra, nullptr, nullptr, 0,
                                             nullptr);
-  Record event{{"status", statusOf(debugger)}, {"type", type}, {"process", process}};
+  const ULONG status = statusOf(debugger);
+  if (status == DEBUG_STATUS_BREAK && type != DEBUG_EVENT_EXCEPTION) {
+    debugger.symbols->GetCurrentScopeFrameIndexEx(DEBUG_FRAME_DEFAULT, &frame);
+  }
+  Record event{{"status", status}, {"frame", frame}, {"type", type}, {"process", process}};
   if (type == DEBUG_EVENT_EXCEPTION) {
     event.push_back({"record", describeException(extra.exception.ExceptionRecord)});
     event.push_back({"firstChance", extra.exception.FirstChance != 0});

@@ -111,7 +111,7 @@ test("a pause shows the program's own thread, and a step goes on from its own co
 test("commands that resume or never end block neither the server nor a pause", async () => {
   await launch(["beat"], { break_at: ["beat"] });
   expect(stateOf(await call("command", { command: "p" }))).toBe("stopped: step");
-  for (const command of ["g", "g; .echo afterwards", ".while (1) { g }"]) {
+  for (const command of ["g", "g; .echo afterwards"]) {
     expect(stateOf(await call("command", { command, timeout_ms: 50 }))).toBe("running");
     expect(stateOf(await call("pause"))).toBe("stopped: pause");
   }

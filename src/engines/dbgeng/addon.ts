@@ -143,6 +143,11 @@ export const STATUS = {
   ignoreEvent: 9,
 } as const;
 
+/** A breakpoint instruction. The second is that of 32-bit code on a 64-bit system. */
+export const BREAK_CODES = [0x80000003, 0x4000001f];
+/** The event that the engine makes up for a noninvasive attach. */
+export const WAKE_CODE = 0x80000007;
+
 export function isMoving(status: number): boolean {
   return status !== STATUS.break && status !== STATUS.noDebuggee;
 }
@@ -168,6 +173,8 @@ export interface LastEvent extends Partial<ExceptionEvent> {
   /** DEBUG_EVENT_* */
   type: number;
   process: number;
+  /** The engine's current frame. */
+  frame: number;
 }
 
 export interface Launch {

@@ -34,12 +34,13 @@ export class ProcessView {
   /** Memory or registers may have changed. */
   changed(): void {
     this.debuggee.space.forget();
-    this.stacks.forget();
+    this.stacks.changed();
   }
 
   /** The process has run. */
   forget(): void {
     this.changed();
+    this.stacks.forget();
     this.threads.forget();
     this.variables.forget();
   }

@@ -1,4 +1,4 @@
-import { type HostEvent, type Methods, STATUS } from "../addon.ts";
+import { BREAK_CODES, type DebugEvent, type HostEvent, type Methods, STATUS } from "../addon.ts";
 
 interface Addon {
   start(folder: string, listener: (event: HostEvent) => void): Promise<void>;
@@ -26,6 +26,7 @@ export class HostedEngine {
   #runs = 0;
   #asked = false;
   #leaving = false;
+  #draining = false;
   #breakIn: NodeJS.Timeout | undefined;
   #wantsBreak = false;
   #resumedAt = 0;
@@ -42,7 +43,7 @@ export class HostedEngine {
       else if (event.kind !== "output") this.#asked = true;
       if (!this.#leaving) listener(event);
       else if (event.kind === "resumed") this.breakIn();
-      else if (event.kind !== "output") this.answer(STATUS.break, true);
+      else if (event.kind !== "output") this.#answerAlone(event);
     });
   }
 
@@ -90,8 +91,22 @@ export class HostedEngine {
     await Promise.allSettled(this.#underWay.values());
   }
 
+  /** Runs the target until a break-in arrives, so that the events which were queued before it are dealt with. */
+  async drain(status: number): Promise<void> {
+    this.#draining = true;
+    await this.call("setStatus", { status, byLine: false });
+    const waiting = this.call("wait", {});
+    this.breakIn();
+    await waiting;
+  }
+
   halt(): void {
     this.#addon.halt(0);
+  }
+
+  #answerAlone(event: DebugEvent): void {
+    const isBreak = event.kind === "exception" && BREAK_CODES.includes(event.record.code);
+    this.answer(this.#draining && !isBreak ? STATUS.noChange : STATUS.break, true);
   }
 
   #resumed(): void {

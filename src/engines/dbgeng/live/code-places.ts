@@ -12,7 +12,7 @@ import type { ProcessView } from "../process-view.ts";
 const LINES = { exact: 0, inlined: 0x10, nextWithCode: 0xc };
 /** DIA's tags for a function and a public name. */
 const CODE_TAGS = [5, 10];
-const MAX_PROLOGUE_INSTRUCTIONS = 64;
+const MAX_PROLOGUE_INSTRUCTIONS = 32;
 const BRANCH = /^(?:j\w+|ret\w*|call|b|bl|br|blr|b\.\w+|[ct]bn?z)\b/;
 const PROLOGUE_CALL = /chkstk|alloca|__main\b|JustMyCode/;
 
@@ -59,7 +59,8 @@ async function placesOfLine(view: ProcessView, file: string, line: number, modul
   return { addresses: [...new Set(addresses)], why: "neither this line nor a later one has code" };
 }
 
-async function startsOfLine({ debuggee }: ProcessView, module: LoadedModule, file: string, line: number) {
+async function startsOfLine(view: ProcessView, module: LoadedModule, file: string, line: number) {
+  const { debuggee } = view;
   const { link, space, modules } = debuggee;
   await modules.readSymbols();
   const find = async (flags: number) =>
@@ -74,7 +75,10 @@ async function startsOfLine({ debuggee }: ProcessView, module: LoadedModule, fil
   const starts = own.map(({ address }, index) => address - (names[index]?.displacement ?? 0n));
   const firsts = own.filter((_, index) => starts.indexOf(starts[index] ?? 0n) === index);
   const copies = inlined.filter(({ address }) => !own.some((entry) => entry.address === address));
-  return [...firsts, ...copies].map(({ address }) => address);
+  return [
+    ...(await Promise.all(firsts.map(({ address }) => afterPrologue(view, address)))),
+    ...copies.map(({ address }) => address),
+  ];
 }
 
 async function placesOfFunction(
@@ -98,14 +102,11 @@ async function placesOfFunction(
 }
 
 /** At a function's first byte its arguments are not yet where the symbols say. */
-async function afterPrologue({ debuggee, disassembly }: ProcessView, entry: bigint): Promise<bigint> {
-  const { link, space } = debuggee;
-  const [named] = await link.call("nameAddresses", { addresses: [{ address: space.toEngine(entry) }] });
-  if (!named?.file) return entry;
-  const pieces = await link.call("findLine", { file: named.file, line: named.line, flags: LINES.exact });
-  const end = entry + BigInt(pieces.find(({ address }) => space.fromEngine(address) === entry)?.size ?? 0);
-  for (const { address, text } of await disassembly.read(entry, MAX_PROLOGUE_INSTRUCTIONS).catch(() => [])) {
-    if (address === end) return end;
+export async function afterPrologue({ debuggee, disassembly }: ProcessView, entry: bigint): Promise<bigint> {
+  const [{ displacement, source: head } = {}] = await nameAddresses(debuggee, [{ address: entry }]);
+  if (!head || displacement !== 0n) return entry;
+  for (const { address, text, source } of await disassembly.read(entry, MAX_PROLOGUE_INSTRUCTIONS).catch(() => [])) {
+    if (source && source.line !== head.line) return address;
     if (BRANCH.test(text) && !PROLOGUE_CALL.test(text)) break;
   }
   return entry;

@@ -1,13 +1,12 @@
 import type { Stop } from "../../../debugger/model.ts";
 import type { TargetListener } from "../../../debugger/target.ts";
-import { type DebugEvent, STATUS } from "../addon.ts";
+import { BREAK_CODES, type DebugEvent, STATUS } from "../addon.ts";
 import { orElse } from "../link.ts";
+import { contextRegister, machineOf } from "../machine.ts";
 import type { Process, Processes } from "./processes.ts";
 import type { Verdict } from "./runner.ts";
 import type { Sites } from "./sites.ts";
 
-/** The second is that of 32-bit code on a 64-bit system. */
-export const BREAK_CODES = [0x80000003, 0x4000001f];
 const WOW64_BREAK = 0x4000001f;
 /** Raised for the debugger's sake alone: a thread's name, and the closing of a bad handle. */
 const NOTICES = [0x406d1388, 0xc0000008];
@@ -71,6 +70,7 @@ export class Judge {
     const { modules, space } = process.view.debuggee;
     switch (event.kind) {
       case "breakpoint":
+        await sites.arrive(process, event.id, event.thread);
         return this.#breakpoint(sites.at(process.id, event.id), process, event.thread);
       case "exception":
         return this.#exception(event, process);
@@ -131,11 +131,14 @@ export class Judge {
 
 /** Whether the system made this thread to stop the process for us. If so it is hidden from here on. */
 export async function noteBreakIn({ view, facts }: Process, thread: number): Promise<boolean> {
-  const { link } = view.debuggee;
+  const { link, space } = view.debuggee;
   const own = await view.threads.scopeOf(thread);
   for (const machine of new Set([own.machine, facts.actualMachine])) {
     const frames = await link.call("walkStack", { scope: { ...own, machine }, limit: 3 }).catch(orElse([]));
-    const names = await link.call("nameAddresses", { addresses: frames.map(({ address }) => ({ address })) });
+    // The x86 walk passes over the caller of a function that has no frame.
+    const caller = frames[0] && (await space.readPointer(contextRegister(machineOf(machine), frames[0].context, "sp")));
+    const addresses = [...frames.map(({ address }) => address), caller ?? 0n].map((address) => ({ address }));
+    const names = await link.call("nameAddresses", { addresses });
     if (!names.some(({ name }) => /^ntdll\w*!DbgUiRemoteBreakin$/.test(name ?? ""))) continue;
     view.threads.breakInThread = thread;
     return true;

@@ -6,11 +6,11 @@ import type { Target, TargetListener } from "../../../debugger/target.ts";
 import { statusText } from "../../../debugger/triage/exception-codes.ts";
 import { RingsideError } from "../../../errors.ts";
 import { SymbolSearch } from "../../../symbols/search.ts";
-import { type LastEvent, STATUS } from "../addon.ts";
+import { BREAK_CODES, type LastEvent, STATUS, WAKE_CODE } from "../addon.ts";
 import type { DbgEngSettings } from "../entry.ts";
 import { EngineError, Link, withoutBanner } from "../link.ts";
 import { commandLineOf } from "./command-line.ts";
-import { BREAK_CODES, noteBreakIn } from "./judge.ts";
+import { noteBreakIn } from "./judge.ts";
 import { Processes, programName } from "./processes.ts";
 import { Runner } from "./runner.ts";
 import { LiveTarget } from "./target.ts";
@@ -19,16 +19,14 @@ const MAX_COMMAND_LINE = 32_766;
 const ABANDON_GRACE_MS = 15_000;
 
 /** By HRESULT: the cause, and the next step. */
-const REFUSALS: Record<number, [string, string]> = {
-  2147942405: [
-    "access is denied",
-    "Run the server as that process's user, or elevated. A protected process cannot be debugged.",
-  ],
-  2147942487: ["there is no such process", "Check the id. Under Wine it is Wine's own, in Ringside's prefix."],
-  3489661000: ["another debugger is attached to it", "Detach the other debugger, or attach with noninvasive."],
-  2147942593: ["it is not a Windows program", "Name an .exe, or another engine."],
-  2147942616: ["it is built for another processor", "Use a build for this machine."],
-  2147943140: ["it needs elevation", "Run the server elevated."],
+const REFUSALS: Record<string, [string, string]> = {
+  "0x80070005": ["access is denied", "Run the server as that process's user, or elevated."],
+  "0x80070057": ["there is no such process", "Check the id. Under Wine it is Wine's own, in Ringside's prefix."],
+  "0xd0000048": ["another debugger is attached to it", "Detach that one, or attach with noninvasive."],
+  "0xd0000022": ["access is denied, as when another debugger is attached", "Detach that one, or use noninvasive."],
+  "0x800700c1": ["it is not a Windows program", "Name an .exe, or another engine."],
+  "0x800700d8": ["it is built for another processor", "Use a build for this machine."],
+  "0x800702e4": ["it needs elevation", "Run the server elevated."],
 };
 
 export async function openProcess(
@@ -47,7 +45,7 @@ export async function openProcess(
     await link.call("onAbandon", { disposition: launching ? "terminate" : "resume" });
     await link.call("goLive", {});
     const refused = (hresult: number | undefined, detail: string) => refusal(request, hresult, detail);
-    const { runner, last, exitCode } = await runToFirstBreak(link, listener, () =>
+    const { runner, last, exitCode } = await runToFirstBreak(link, listener, launching, () =>
       launching ? launch(link, request) : attach(link, request),
     ).catch((error: unknown) => {
       throw error instanceof EngineError ? refused(error.hresult, error.output) : error;
@@ -57,7 +55,6 @@ export async function openProcess(
       throw refused(runner.lastWait.hresult, withoutBanner(runner.lastWait.output));
 
     const controllable = launching || !request.noninvasive;
-    if (launching) await link.call("confineChildren", {});
     if (controllable && context.abandon !== "terminate") await link.call("surviveHost", {});
     await link.call("onAbandon", { disposition: context.abandon });
     const processes = new Processes(link, search, true);
@@ -96,16 +93,17 @@ export async function openProcess(
   }
 }
 
-function runToFirstBreak(link: Link, listener: TargetListener, start: () => Promise<unknown>) {
+function runToFirstBreak(link: Link, listener: TargetListener, launching: boolean, start: () => Promise<unknown>) {
   return new Promise<{ runner: Runner; last: LastEvent; exitCode?: number }>((resolve, reject) => {
     let exitCode: number | undefined;
     const runner: Runner = new Runner(link, {
       async judge(event) {
+        if (event.kind === "start" && launching) await link.call("confineChildren", {});
         if (event.kind === "exit") exitCode = event.code;
-        const isBreak = event.kind === "exception" && BREAK_CODES.includes(event.record.code);
+        const isBreak = event.kind === "exception" && [...BREAK_CODES, WAKE_CODE].includes(event.record.code);
         return isBreak ? { stop: { reason: "entry", thread: event.thread } } : {};
       },
-      halted: async (last) => resolve({ runner, last, exitCode }),
+      halted: async (last) => void resolve({ runner, last, exitCode }),
       resumed() {},
       failed: reject,
       output: (output) => listener.output(output),
@@ -148,7 +146,7 @@ async function attach(link: Link, { pid, noninvasive }: AttachRequest): Promise<
 }
 
 function refusal(request: LaunchRequest | AttachRequest, hresult = 0, detail = ""): RingsideError {
-  const [cause = `the engine gave HRESULT ${hex(hresult)}`, next] = REFUSALS[hresult] ?? [];
+  const [cause = `the engine gave HRESULT ${hex(hresult)}`, next] = REFUSALS[hex(hresult)] ?? [];
   return request.kind === "launch"
     ? new RingsideError("LAUNCH_FAILED", `${request.program} cannot be started: ${cause}.`, { next, detail })
     : new RingsideError("ATTACH_FAILED", `Process ${request.pid} cannot be attached to: ${cause}.`, { next, detail });

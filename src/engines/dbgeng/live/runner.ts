@@ -13,10 +13,13 @@ export interface Verdict {
   status?: number;
 }
 
+/** Gives the engine a running status again, where its stop was not the end of the move. */
+export type Sequel = (() => Promise<unknown>) | undefined;
+
 export interface RunnerHooks {
   judge(event: DebugEvent, pauseWanted: boolean): Promise<Verdict>;
   /** The engine has returned from its wait. `stop` is absent unless `judge` asked for it. */
-  halted(last: LastEvent, stop: Stop | undefined): Promise<void>;
+  halted(last: LastEvent, stop: Stop | undefined, pauseWanted: boolean): Promise<Sequel>;
   resumed(): void;
   failed(error: unknown): void;
   output(output: Output): void;
@@ -30,6 +33,7 @@ export class Runner {
   readonly #link: Link;
   #running = false;
   #pauseWanted = false;
+  #ignoredException = false;
   #stop: Stop | undefined;
   #held: (() => Promise<unknown>)[] = [];
   #lock: Promise<unknown> = Promise.resolve();
@@ -129,19 +133,28 @@ export class Runner {
   async #waitForStop(needsWait: Promise<boolean>): Promise<void> {
     if (await needsWait) {
       this.#stop = undefined;
+      this.#ignoredException = false;
       const waiting = this.#link.call("wait", {}, NEVER);
       if (this.#wantsBreak) this.#breakIn();
       this.lastWait = await waiting;
     }
     const [last] = await Promise.all([this.#link.call("lastEvent", {}), this.#link.call("flushOutput", {})]);
-    await this.#exclusive(async () => {
+    // The engine stops at a child's first break whatever it is told.
+    if (this.#ignoredException && last.record && last.status === STATUS.break) {
+      await this.#link.call("setStatus", { status: STATUS.goHandled, byLine: true });
+      return this.#waitForStop(Promise.resolve(true));
+    }
+    const goesOn = await this.#exclusive(async () => {
       await this.#drain();
       const stop = this.#stop;
-      this.#running = false;
-      this.#pauseWanted = false;
       this.#stop = undefined;
-      await this.hooks.halted(last, stop);
+      const sequel = await this.hooks.halted(last, stop, this.#pauseWanted);
+      await sequel?.();
+      this.#running = sequel !== undefined;
+      this.#pauseWanted &&= this.#running;
+      return this.#running;
     });
+    if (goesOn) return this.#waitForStop(Promise.resolve(true));
   }
 
   #receive(event: HostEvent): void {
@@ -156,6 +169,7 @@ export class Runner {
     const { stop, status = STATUS.noChange } = await this.hooks.judge(event, this.#pauseWanted).catch(() => unjudged);
     await this.#drain();
     this.#stop = stop;
+    this.#ignoredException = event.kind === "exception" && status === STATUS.ignoreEvent;
     if (stop && this.#pauseWanted) this.#abortCommand?.();
     const answer = { status: stop ? STATUS.break : status, breakIn: this.#wantsBreak };
     await this.#link.call("answer", answer).catch(() => {});

@@ -1,10 +1,11 @@
 import { win32 } from "node:path";
-import type { Binding, BreakpointSite } from "../../../debugger/model.ts";
+import type { Binding, BreakpointSite, Frame } from "../../../debugger/model.ts";
 import { hex } from "../../../debugger/numbers.ts";
 import type { TargetListener } from "../../../debugger/target.ts";
 import { exceptionCodeOf, knownException } from "../../../debugger/triage/exception-codes.ts";
 import { matchesWildcard } from "../../../debugger/wildcard.ts";
 import { RingsideError } from "../../../errors.ts";
+import { backgroundJob } from "../../../platform/job.ts";
 import { explain, orElse } from "../link.ts";
 import type { LoadedModule } from "../modules.ts";
 import { describePlaces, placesOf } from "./code-places.ts";
@@ -12,6 +13,7 @@ import type { Process, Processes } from "./processes.ts";
 
 /** The processor has four debug registers. */
 const MAX_DATA_BREAKPOINTS = 4;
+const MAX_INLINING = 32;
 
 interface Entry {
   site: BreakpointSite;
@@ -26,6 +28,8 @@ interface Plant {
   /** The size and access of a data breakpoint. */
   watch: string | undefined;
   ids: Set<number>;
+  /** How many inlined calls begin here, within the line or function that was asked for. Known after the first hit. */
+  inlined?: number;
 }
 
 /** The session's breakpoint sites, and the engine's breakpoints that stand for them in each process. */
@@ -77,6 +81,22 @@ export class Sites {
   at(process: number, engineId: number): number[] | undefined {
     const plant = this.#plants.find((one) => one.process.id === process && one.engineId === engineId);
     return plant && [...plant.ids];
+  }
+
+  /** Shows a thread that reached a breakpoint in the frame that was meant, not in a call that is inlined there. */
+  async arrive(process: Process, engineId: number, thread: number): Promise<void> {
+    const plant = this.#plants.find((one) => one.process === process && one.engineId === engineId);
+    const sites = [...(plant?.ids ?? [])].map((id) => this.#entries.get(id)?.site);
+    const location = sites.find((site) => site?.kind === "code")?.location;
+    if (!plant || !location || location.kind === "address") return;
+    const { stacks } = process.view;
+    const isMeant = ({ inlined, source }: Frame) =>
+      !inlined || (location.kind === "line" && source?.line === location.line);
+    plant.inlined ??= Math.max(
+      0,
+      (await stacks.read(thread, MAX_INLINING, backgroundJob(0))).frames.findIndex(isMeant),
+    );
+    stacks.hideInlined(thread, plant.inlined);
   }
 
   forException(code: number): number[] {

@@ -1,9 +1,10 @@
-import type { StepKind } from "../../../debugger/model.ts";
+import type { SourcePosition, StepKind } from "../../../debugger/model.ts";
 import { firstOwnFrame } from "../../../debugger/stacks.ts";
 import { RingsideError } from "../../../errors.ts";
 import { backgroundJob } from "../../../platform/job.ts";
 import { STATUS } from "../addon.ts";
 import type { ProcessView } from "../process-view.ts";
+import { afterPrologue } from "./code-places.ts";
 import { RETURN_SITE } from "./judge.ts";
 import type { Process } from "./processes.ts";
 import type { Sites } from "./sites.ts";
@@ -17,6 +18,9 @@ export class Stepper {
   readonly #sites: Sites;
   /** The stack pointer of the frame being left. A recursive call returns to the same address, but below this. */
   #floor = 0n;
+  /** The line from which a step into began. */
+  #entering: SourcePosition | undefined;
+  #leftCallee = false;
 
   constructor(sites: Sites) {
     this.#sites = sites;
@@ -27,7 +31,7 @@ export class Stepper {
       throw new RingsideError("UNSUPPORTED", `This target cannot step ${kind}.`, { next: "Step over, into or out." });
     const { view } = process;
     const { link } = view.debuggee;
-    const scope = await view.threads.scopeOf(thread);
+    const scope = await view.stacks.scopeOf({ thread, frame: 0 });
     const { frames } = await view.stacks.read(thread, SEARCH_DEPTH, backgroundJob(0));
     const shown = firstOwnFrame(frames);
     const goal = kind === "out" ? shown + 1 : kind === "instruction" || frames[0]?.source ? 0 : shown;
@@ -47,6 +51,25 @@ export class Stepper {
       await link.call("setStatus", { status: STATUS.go, byLine: true, scope });
     }
     this.thread = thread;
+    this.#entering = kind === "into" ? frames[shown]?.source : undefined;
+    this.#leftCallee = goal > 0;
+  }
+
+  /**
+   * A step into a call ends in the callee's first statement, and passes over a callee that has no source.
+   * Returns the step that takes it on from where the engine stopped, if it is not there yet.
+   */
+  async sequel(process: Process, thread: number): Promise<(() => Promise<void>) | undefined> {
+    const entering = this.#entering;
+    this.#entering = undefined;
+    if (!entering) return undefined;
+    const { frames } = await process.view.stacks.read(thread, SEARCH_DEPTH, backgroundJob(0));
+    const [{ source, address = 0n } = {}] = frames;
+    if (source && (await afterPrologue(process.view, address)) !== address)
+      return () => this.begin(process, "over", thread);
+    const here = frames[firstOwnFrame(frames)]?.source;
+    if (here?.file !== entering.file || here.line !== entering.line || (source && !this.#leftCallee)) return undefined;
+    return () => this.begin(process, "into", thread);
   }
 
   async hasReturned({ view }: Process, thread: number): Promise<boolean> {

@@ -3,15 +3,15 @@ import type { Disposition, Stop } from "../../../debugger/model.ts";
 import type { TargetInfo, TargetListener } from "../../../debugger/target.ts";
 import { RingsideError } from "../../../errors.ts";
 import { backgroundJob } from "../../../platform/job.ts";
-import { type LastEvent, STATUS } from "../addon.ts";
+import { BREAK_CODES, type LastEvent, STATUS } from "../addon.ts";
 import { commandsOf } from "../commands.ts";
 import { exceptionStop } from "../fault.ts";
 import { explain, type Link } from "../link.ts";
 import { DbgEngTarget } from "../target.ts";
-import { BREAK_CODES, Judge } from "./judge.ts";
+import { Judge } from "./judge.ts";
 import { type Process, type Processes, programName } from "./processes.ts";
 import { releaseTarget } from "./release.ts";
-import type { Runner } from "./runner.ts";
+import type { Runner, Sequel } from "./runner.ts";
 import { saveDump } from "./save.ts";
 import { Sites } from "./sites.ts";
 import { Stepper } from "./stepping.ts";
@@ -64,7 +64,7 @@ export class LiveTarget extends DbgEngTarget {
     this.#judge = new Judge({ processes, sites: this.#sites, listener, focus, hasReturned }, root, launched);
     runner.hooks = {
       judge: (event, pauseWanted) => this.#judge.judge(event, pauseWanted),
-      halted: (last, stop) => this.#halted(last, stop),
+      halted: (...ending) => this.#halted(...ending),
       resumed: () => this.enter({ kind: "running" }),
       failed: () => this.#failed(),
       output: (output) => listener.output(output),
@@ -141,18 +141,20 @@ export class LiveTarget extends DbgEngTarget {
     this.view = process.view;
   }
 
-  async #halted(last: LastEvent, asked: Stop | undefined): Promise<void> {
-    if (this.#closing) return;
+  async #halted(last: LastEvent, asked: Stop | undefined, pauseWanted: boolean): Promise<Sequel> {
+    if (this.#closing) return undefined;
     const stepped = this.#stepper.thread;
     this.#stepper.end();
     if (last.status === STATUS.noDebuggee) {
       const code = this.#judge.exitCode;
-      return this.enter(
+      this.enter(
         code === undefined
           ? { kind: "failed", cause: "the engine has let go of the target" }
           : { kind: "exited", code },
       );
+      return undefined;
     }
+    const hidden = asked && this.view.stacks.hiddenInlined(asked.thread);
     for (const { view } of this.#parts.processes.all) view.forget();
     this.#focus(await this.#parts.processes.get(last.process));
     await this.#sites.sweep(false);
@@ -165,6 +167,11 @@ export class LiveTarget extends DbgEngTarget {
         ? "breakpoint"
         : "step";
     const stop = asked ?? { reason, thread: await this.view.threads.eventThread() };
+    // After a step the engine itself says which inlined call it has not yet entered.
+    this.view.stacks.hideInlined(stop.thread, hidden ?? last.frame);
+    const sequel =
+      stop.reason === "step" && stepped !== undefined && (await this.#stepper.sequel(this.#process, stepped));
+    if (sequel && !pauseWanted) return sequel;
     if (stop.reason === "pause") stop.thread = await this.#threadToShow(stop.thread);
     if (stop.reason === "exception" && record) {
       const { debuggee, threads, stacks } = this.view;
@@ -172,6 +179,7 @@ export class LiveTarget extends DbgEngTarget {
       stop.crash = (await exceptionStop(site, { record }, backgroundJob(0))).crash;
     }
     await this.#arrive(stop);
+    return undefined;
   }
 
   /** A break-in comes on a thread of its own, which has nothing to show. */
@@ -183,7 +191,7 @@ export class LiveTarget extends DbgEngTarget {
 
   async #arrive(stop: Stop): Promise<void> {
     const { link, root } = this.#parts;
-    await link.call("selectScope", { scope: await this.view.threads.scopeOf(stop.thread) });
+    await link.call("selectScope", { scope: await this.view.stacks.scopeOf({ thread: stop.thread, frame: 0 }) });
     this.#lastThread = stop.thread;
     if (this.#process !== root) stop.process = `${programName(this.#process)}, pid ${this.#process.facts.pid}`;
     this.enter({ kind: "stopped", stop });

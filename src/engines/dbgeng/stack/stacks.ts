@@ -26,6 +26,7 @@ export class Stacks {
   readonly #threads: ThreadTable;
   readonly #walked = new Map<number, Walked>();
   readonly #faults = new Map<number, Uint8Array>();
+  readonly #hidden = new Map<number, number>();
 
   constructor(debuggee: Debuggee, threads: ThreadTable) {
     this.#debuggee = { ...debuggee, code: new Code(debuggee) };
@@ -36,6 +37,15 @@ export class Stacks {
   startAtFault(thread: number, context: Uint8Array): void {
     this.#faults.set(thread, context);
     this.#walked.delete(thread);
+  }
+
+  /** A thread at the first instruction of inlined calls can be shown as not having entered them. */
+  hideInlined(thread: number, count: number): void {
+    this.#hidden.set(thread, count);
+  }
+
+  hiddenInlined(thread: number): number {
+    return this.#hidden.get(thread) ?? 0;
   }
 
   async read(thread: number, wanted: number, job: Job): Promise<Stack> {
@@ -50,7 +60,7 @@ export class Stacks {
 
   async scopeOf({ thread, frame }: Place): Promise<Scope> {
     const scope = await this.#threads.scopeOf(thread);
-    if (frame === 0 && !this.#faults.has(thread)) return scope;
+    if (frame === 0 && !this.#faults.has(thread) && this.hiddenInlined(thread) === 0) return scope;
     // A recovered frame's own frame pointer may be known only once its caller is.
     const frames = await this.#frames(thread, Math.min(frame + 2, MAX_FRAMES + 1), backgroundJob(0));
     const walked = frames[frame];
@@ -63,12 +73,24 @@ export class Stacks {
     return { ...scope, context, frame: seen.frame, partial };
   }
 
-  forget(): void {
+  /** Memory or registers were written. */
+  changed(): void {
     this.#walked.clear();
+  }
+
+  forget(): void {
+    this.changed();
     this.#faults.clear();
+    this.#hidden.clear();
   }
 
   async #frames(thread: number, limit: number, job: Job): Promise<WalkedFrame[]> {
+    const hidden = this.hiddenInlined(thread);
+    const frames = await this.#walk(thread, limit + hidden, job);
+    return frames.filter(({ inlined }, index) => !inlined || index >= hidden);
+  }
+
+  async #walk(thread: number, limit: number, job: Job): Promise<WalkedFrame[]> {
     const { modules } = this.#debuggee;
     const known = this.#walked.get(thread);
     if (known?.generation === modules.generation && (known.limit >= limit || known.frames.length < known.limit))
