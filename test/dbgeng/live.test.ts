@@ -108,6 +108,15 @@ test("a pause shows the program's own thread, and a step goes on from its own co
   expect(framesOf(reply.body)[0]).toMatch(/^beat live\.c/);
 });
 
+test("threads that hit a breakpoint as it was removed go on unharmed", async () => {
+  await launch(["beat"], { stop_on_entry: true });
+  for (let round = 0; round < 15; round++) {
+    await server.ok("debug_breakpoints", { at: ["tick"], hit: "8", temporary: true });
+    expect(stateOf(await call(round === 0 ? "continue" : "wait"))).toMatch(/^stopped: breakpoint/);
+    expect(stateOf(await call("continue", { timeout_ms: 30 }))).toBe("running");
+  }
+});
+
 test("commands that resume or never end block neither the server nor a pause", async () => {
   await launch(["beat"], { break_at: ["beat"] });
   expect(stateOf(await call("command", { command: "p" }))).toBe("stopped: step");

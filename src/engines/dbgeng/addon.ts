@@ -145,6 +145,7 @@ export const STATUS = {
 
 /** A breakpoint instruction. The second is that of 32-bit code on a 64-bit system. */
 export const BREAK_CODES = [0x80000003, 0x4000001f];
+export const INT3 = 0xcc;
 /** The event that the engine makes up for a noninvasive attach. */
 export const WAKE_CODE = 0x80000007;
 
@@ -175,6 +176,17 @@ export interface LastEvent extends Partial<ExceptionEvent> {
   process: number;
   /** The engine's current frame. */
   frame: number;
+}
+
+/** MEMORY_BASIC_INFORMATION */
+export interface EngineRegion {
+  base: bigint;
+  size: bigint;
+  allocationBase: bigint;
+  allocationProtection: number;
+  state: number;
+  protection: number;
+  type: number;
 }
 
 export interface Launch {
@@ -214,6 +226,8 @@ export interface Methods extends HostMethods {
   wait(args: object): { hresult: number; output: string };
   lastEvent(args: object): LastEvent;
   threadContext(args: { scope: Scope }): Uint8Array;
+  threadBlock(args: { scope: Scope }): bigint;
+  memoryRegions(args: { last: bigint }): EngineRegion[];
   saveDump(args: { scope: Scope; path: string; full: boolean; kernel: boolean }): undefined;
   writeRegister(args: { scope: Scope; name: string; bytes: Uint8Array }): undefined;
   writeLocal(args: { scope: Scope; name: string; value: string }): undefined;

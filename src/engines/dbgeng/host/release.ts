@@ -1,6 +1,6 @@
 // Leaving a live target. This is the host's work, as it must also be done when the server has been killed.
 import type { Disposition } from "../../../debugger/model.ts";
-import { BREAK_CODES, type LastEvent, STATUS, WAKE_CODE } from "../addon.ts";
+import { BREAK_CODES, INT3, type LastEvent, STATUS, WAKE_CODE } from "../addon.ts";
 import type { HostedEngine } from "./engine.ts";
 
 /** DEBUG_END_* */
@@ -14,8 +14,7 @@ export async function release(engine: HostedEngine, disposition: Disposition): P
   if (last.status === STATUS.noDebuggee) return false;
   if (disposition !== "terminate") {
     await inEachProcess(engine, ["bd *", ...(disposition === "suspend" ? ["~*n"] : [])]);
-    await drain(engine, last);
-    if ((await engine.call("lastEvent", {})).status === STATUS.noDebuggee) return false;
+    if ((await drain(engine, last)).status === STATUS.noDebuggee) return false;
     await inEachProcess(engine, ["bc *"]);
   }
   await engine.call("endSession", { flags: disposition === "terminate" ? END.terminate : END.detach });
@@ -23,9 +22,19 @@ export async function release(engine: HostedEngine, disposition: Disposition): P
 }
 
 /** Other threads may have hit a breakpoint too. With no debugger to put them back, they would go on in mid-instruction. */
-async function drain(engine: HostedEngine, { record, firstChance }: LastEvent): Promise<void> {
-  if (record && (!firstChance || record.code === WAKE_CODE)) return;
-  await engine.drain(record && !BREAK_CODES.includes(record.code) ? STATUS.goNotHandled : STATUS.goHandled);
+async function drain(engine: HostedEngine, from: LastEvent): Promise<LastEvent> {
+  let last = from;
+  // Two, as the first may be one that was already on its way.
+  for (let breakIns = 0; breakIns < 2; ) {
+    const { record, firstChance, status } = last;
+    if (status === STATUS.noDebuggee || (record && (!firstChance || record.code === WAKE_CODE))) break;
+    await engine.drain(record && !BREAK_CODES.includes(record.code) ? STATUS.goNotHandled : STATUS.goHandled);
+    last = await engine.call("lastEvent", {});
+    const address = last.status === STATUS.break ? last.record?.address : undefined;
+    const [code] = address === undefined ? [] : await engine.call("readMemory", { address, size: 1, physical: false });
+    if (code === INT3) breakIns++;
+  }
+  return last;
 }
 
 async function inEachProcess(engine: HostedEngine, commands: string[]): Promise<void> {

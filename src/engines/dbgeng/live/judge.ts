@@ -113,6 +113,8 @@ export class Judge {
       this.#wow64Started.add(process.id);
       return CARRY_ON;
     }
+    // A thread may have hit a breakpoint just before it was removed.
+    if (isBreak && firstChance && (await this.#parts.sites.isLateHit(process, record.address))) return CARRY_ON;
     if (isBreak && (await noteBreakIn(process, thread))) return CARRY_ON;
     if (!firstChance || isBreak || ASSERTIONS.includes(record.code)) return { stop: { reason: "exception", thread } };
     const matching = NOTICES.includes(record.code) ? [] : this.#parts.sites.forException(record.code);

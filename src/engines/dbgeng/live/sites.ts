@@ -6,6 +6,7 @@ import { exceptionCodeOf, knownException } from "../../../debugger/triage/except
 import { matchesWildcard } from "../../../debugger/wildcard.ts";
 import { RingsideError } from "../../../errors.ts";
 import { backgroundJob } from "../../../platform/job.ts";
+import { INT3 } from "../addon.ts";
 import { explain, orElse } from "../link.ts";
 import type { LoadedModule } from "../modules.ts";
 import { describePlaces, placesOf } from "./code-places.ts";
@@ -38,6 +39,7 @@ export class Sites {
   readonly #listener: TargetListener;
   readonly #entries = new Map<number, Entry>();
   #plants: Plant[] = [];
+  readonly #former = new Set<string>();
   /** Removed during an event, which only disables them. */
   #disabled: Plant[] = [];
 
@@ -72,9 +74,16 @@ export class Sites {
   async sweep(inEvent: boolean): Promise<void> {
     const unused = [...this.#plants.filter(({ ids }) => ids.size === 0), ...(inEvent ? [] : this.#disabled.splice(0))];
     this.#plants = this.#plants.filter(({ ids }) => ids.size > 0);
+    for (const { process, address, watch } of unused) if (!watch) this.#former.add(`${process.id} ${address}`);
     if (inEvent) this.#disabled.push(...unused);
     for (const { process, engineId } of unused)
       await process.view.debuggee.link.call("removeBreakpoint", { id: engineId }).catch(orElse(undefined));
+  }
+
+  async isLateHit({ id, view }: Process, engineAddress: bigint): Promise<boolean> {
+    const { space } = view.debuggee;
+    const address = space.fromEngine(engineAddress);
+    return this.#former.has(`${id} ${address}`) && (await space.read(address, 1))[0] !== INT3;
   }
 
   /** Undefined for a breakpoint that was set by a command. */

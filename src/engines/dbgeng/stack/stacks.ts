@@ -12,7 +12,8 @@ import { framesAtCall, type WalkedFrame, walk } from "./walk.ts";
 /** A stack that overflowed has tens of thousands. */
 const MAX_FRAMES = 10_000;
 /** The C runtime's code is linked into the user's module, but is not the user's. */
-const RUNTIME_SOURCE = /[\\/](?:vctools|minkernel|mingw-w64-crt)[\\/]|[\\/]VC[\\/]Tools[\\/]MSVC[\\/]/i;
+const RUNTIME_SOURCE =
+  /[\\/](?:vctools|minkernel|mingw-w64-crt|[\w-]+-w64-mingw32|Windows Kits)[\\/]|[\\/]VC[\\/]Tools[\\/]MSVC[\\/]/i;
 
 interface Walked {
   frames: WalkedFrame[];
