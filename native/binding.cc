@@ -18,9 +18,9 @@ Napi::ThreadSafeFunction toJavaScript;
 Method findMethod(const std::string& name) {
   static const Methods all = [] {
     Methods methods;
-    for (const auto family :
-         {breakpointMethods, clientMethods, controlMethods, executionMethods, memoryMethods, moduleMethods,
-          processMethods, registerMethods, stackMethods, symbolMethods, threadMethods, typeMethods, variableMethods}) {
+    for (const auto family : {breakpointMethods, clientMethods, controlMethods, executionMethods, memoryMethods,
+                              moduleMethods, processMethods, regionMethods, registerMethods, stackMethods,
+                              symbolMethods, threadMethods, typeMethods, variableMethods}) {
       methods.merge(family());
     }
     return methods;

@@ -45,6 +45,7 @@ Methods executionMethods();
 Methods memoryMethods();
 Methods moduleMethods();
 Methods processMethods();
+Methods regionMethods();
 Methods registerMethods();
 Methods stackMethods();
 Methods symbolMethods();

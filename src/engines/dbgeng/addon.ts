@@ -259,6 +259,8 @@ export interface Methods extends HostMethods {
   describeType(args: { module: bigint; id: number }): EngineType;
   locals(args: { scope: Scope }): EngineLocal[];
   evaluate(args: { scope: Scope; expression: string; repeatable: boolean }): Evaluation;
+  /** What a command of our own, which only reads, prints. */
+  consult(args: { command: string; limit: number }): string;
   addBreakpoint(args: { address: bigint; size?: number; onRead: boolean }): number;
   removeBreakpoint(args: { id: number }): undefined;
   findLine(args: { file: string; line: number; flags: number }): { address: bigint; size: number; line: number }[];

@@ -1,0 +1,54 @@
+// Keeps the debugger's own breaks from passing for crashes in a dump.
+import { open } from "node:fs/promises";
+import { withBinaryFile } from "../../../../platform/binary-file.ts";
+import { BREAK_CODES, WAKE_CODE } from "../../addon.ts";
+import { recordsOf, STREAM, Streams } from "../../dump/streams.ts";
+import { orElse } from "../../link.ts";
+import type { ProcessView } from "../../process-view.ts";
+import type { Occasion } from "./capture.ts";
+
+const LOADER_DEPTH = 32;
+const THREAD_SIZE = 48;
+const DIRECTORY_ENTRY_SIZE = 12;
+
+export async function occasionOf({ debuggee, threads }: ProcessView): Promise<Occasion> {
+  const { link, modules, space } = debuggee;
+  const thread = await threads.eventThread();
+  const { record, firstChance } = await link.call("lastEvent", {});
+  if (!record || record.code === WAKE_CODE) return { thread };
+  if (!firstChance || !BREAK_CODES.includes(record.code)) return { thread, record };
+  if (thread === threads.breakInThread) return { thread };
+  // The loader's break comes before any of the program's code is on the stack.
+  const scope = await threads.scopeOf(thread);
+  const frames = await link.call("walkStack", { scope, limit: LOADER_DEPTH }).catch(orElse([]));
+  const addresses = [record.address, ...frames.map(({ address }) => address)];
+  const own = addresses.some((address) => modules.at(space.fromEngine(address))?.system === false);
+  return own || !modules.at(space.fromEngine(record.address)) ? { thread, record } : { thread };
+}
+
+/** The engine's writer records any stop as an exception. A dump without one opens on its first thread. */
+export async function removeException(file: string, firstThread: number | undefined): Promise<void> {
+  const patches = await withBinaryFile(file, async (opened) => {
+    const streams = await Streams.open(opened);
+    const header = await opened.read(0, 16);
+    const start = header.readUInt32LE(12);
+    const directory = await streams.read({ start, size: header.readUInt32LE(8) * DIRECTORY_ENTRY_SIZE });
+    for (const entry of recordsOf(directory, DIRECTORY_ENTRY_SIZE))
+      if (entry.readUInt32LE(0) === STREAM.exception) entry.fill(0);
+    const changed = [{ start, bytes: directory }];
+    for (const list of streams.all(STREAM.threads)) {
+      const countSize = list.size % THREAD_SIZE;
+      const records = [...recordsOf((await streams.read(list)).subarray(countSize), THREAD_SIZE)];
+      const isFirst = (record: Buffer) => Number(record.readUInt32LE(0) === firstThread);
+      records.sort((a, b) => isFirst(b) - isFirst(a));
+      changed.push({ start: list.start + countSize, bytes: Buffer.concat(records) });
+    }
+    return changed;
+  });
+  const output = await open(file, "r+");
+  try {
+    for (const { start, bytes } of patches) await output.write(bytes, 0, bytes.length, start);
+  } finally {
+    await output.close();
+  }
+}
