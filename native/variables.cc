@@ -140,8 +140,19 @@ Value evaluate(Debugger& debugger, const Value& arguments) {
   return described;
 }
 
+// Unlike `execute`, this runs in the borrowed process and leaves the user's own thread and frame selected.
+Value consult(Debugger& debugger, const Value& arguments) {
+  debugger.output.begin(arguments["limit"].u32(), true);
+  debugger.control->ExecuteWide(DEBUG_OUTCTL_THIS_CLIENT, arguments["command"].text().c_str(),
+                                DEBUG_EXECUTE_NO_REPEAT | DEBUG_EXECUTE_NOT_LOGGED);
+  debugger.client->FlushCallbacks();
+  return debugger.output.take().text;
+}
+
 }  // namespace
 
-Methods variableMethods() { return {{"locals", locals}, {"writeLocal", writeLocal}, {"evaluate", evaluate}}; }
+Methods variableMethods() {
+  return {{"locals", locals}, {"writeLocal", writeLocal}, {"evaluate", evaluate}, {"consult", consult}};
+}
 
 }  // namespace ringside

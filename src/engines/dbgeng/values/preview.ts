@@ -39,6 +39,10 @@ export async function preview(reader: ValueReader, value: Value, room: Room, dep
   return printable ? `${number} '${String.fromCharCode(Number(number))}'` : String(number);
 }
 
+export function shorten(text: string, length: number): string {
+  return text.length > length ? `${text.slice(0, length)}...` : text;
+}
+
 export function isCharacter(type: Type): boolean {
   return type.kind === "integer" && type.character;
 }
@@ -149,6 +153,8 @@ async function members(reader: ValueReader, value: Value, room: Room, depth: num
     return `size ${count} ${await elements(reader, contents, contents.type, room, depth)}`;
   }
   if (depth >= MAX_DEPTH) return "{...}";
+  const display = await reader.visualisers.displayString(value);
+  if (display) return shorten(display, room.text);
   const fields = await reader.fields(value, MAX_MEMBERS_SHOWN + 1);
   if (fields.length > 0 && (await reader.bytes(value, 1)).length === 0) return UNREADABLE;
   const shown = await list(fields.length, room, async (index, rest) => {

@@ -1,12 +1,15 @@
 import type { Debuggee } from "../debuggee.ts";
 import { unsignedOf } from "../machine.ts";
 import { type Member, type Type, TypeTable } from "./types.ts";
+import { Visualisers } from "./visualisers.ts";
 
 /** A typed thing in the target: at an address, or held here because it came from a register or a calculation. */
 export interface Value {
   type: Type;
   at: bigint | Uint8Array;
   bits?: Member["bits"];
+  /** To be shown without its visualiser. */
+  raw?: boolean;
 }
 
 export interface NamedValue {
@@ -20,10 +23,12 @@ const MAX_BASE_DEPTH = 16;
 export class ValueReader {
   readonly debuggee: Debuggee;
   readonly types: TypeTable;
+  readonly visualisers: Visualisers;
 
   constructor(debuggee: Debuggee) {
     this.debuggee = debuggee;
     this.types = new TypeTable(debuggee);
+    this.visualisers = new Visualisers(debuggee);
   }
 
   /** Fewer than `size` where memory is missing. */

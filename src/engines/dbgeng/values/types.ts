@@ -15,7 +15,7 @@ export type Type = { name: string; size: number } & (
   | { kind: "pointer"; target: Type; reference: boolean }
   | { kind: "array"; element: Type; count: number }
   /** Members are looked up when needed, since a struct may point to itself. */
-  | { kind: "struct"; members: Member[] }
+  | { kind: "struct"; module: bigint; members: Member[] }
 );
 
 const TAG = { struct: 11, enum: 12, function: 13, pointer: 14, array: 15, base: 16, typedef: 17 } as const;
@@ -92,7 +92,7 @@ export class TypeTable {
       case TAG.enum:
         return { kind: "enum", name, size, constants: constantsOf(described) };
       case TAG.struct:
-        return { kind: "struct", name, size, members: membersOf(described, module) };
+        return { kind: "struct", name, size, module, members: membersOf(described, module) };
       default:
         return basicType(name || "void", size);
     }

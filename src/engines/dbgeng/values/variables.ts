@@ -3,7 +3,7 @@ import { RingsideError } from "../../../errors.ts";
 import type { EngineLocal, Scope } from "../addon.ts";
 import type { Debuggee } from "../debuggee.ts";
 import type { Stacks } from "../stack/stacks.ts";
-import { type Children, childrenOf } from "./children.ts";
+import { type Child, childrenOf, type OpenChildren } from "./children.ts";
 import { evaluateExpression } from "./evaluate.ts";
 import { EVALUATED, LISTED, preview, type Room } from "./preview.ts";
 import { type Value, ValueReader } from "./reader.ts";
@@ -18,7 +18,7 @@ export class Variables {
   readonly reader: ValueReader;
   readonly #debuggee: Debuggee;
   readonly #stacks: Stacks;
-  #parents: Children[] = [];
+  #parents: OpenChildren[] = [];
 
   constructor(debuggee: Debuggee, stacks: Stacks) {
     this.reader = new ValueReader(debuggee);
@@ -34,11 +34,11 @@ export class Variables {
   }
 
   async children(handle: number, offset: number, count: number): Promise<VariablePage> {
-    const children = this.#parents[handle];
+    const children = await this.#parents[handle]?.();
     if (!children) throw new RingsideError("STALE_REF", "The value is from before the target last ran.");
     const length = Math.max(0, Math.min(count, children.total - offset));
     const page = await Promise.all(Array.from({ length }, (_, index) => children.at(offset + index)));
-    const variables = await Promise.all(page.map(({ name, value }) => this.#describe(name, value, LISTED)));
+    const variables = await Promise.all(page.map((child) => this.#describeChild(child)));
     return { variables, total: children.total };
   }
 
@@ -100,6 +100,12 @@ export class Variables {
     if (at !== undefined) return this.#describe(name, { type, at }, LISTED);
     const isKnown = text && !text.startsWith("<");
     return { name, type: type.name, value: isKnown ? text.replace(/^0n/, "") : "<optimised away>" };
+  }
+
+  async #describeChild(child: Child): Promise<Variable> {
+    if ("value" in child) return this.#describe(child.name, child.value, LISTED);
+    const { name, type, text, open } = child;
+    return { name, type, value: text, handle: open && this.#parents.push(open) - 1 };
   }
 
   async #describe(name: string, value: Value, room: Room): Promise<Variable> {
