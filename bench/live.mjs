@@ -1,7 +1,12 @@
 // A live process: tokens and time to the first stop and for each step, and what MCP adds to a command.
 // Usage: npm run setup && node bench/live.mjs
+import { once } from "node:events";
+import { readFileSync } from "node:fs";
+import { join, resolve } from "node:path";
 import { encode } from "gpt-tokenizer/encoding/o200k_base";
+import { CHECKOUT } from "../scripts/home.mjs";
 import { connect } from "../scripts/lib/client.mjs";
+import { importProduct } from "../scripts/lib/product.mjs";
 import { buildOrder } from "../scripts/lib/programs.mjs";
 import { printMachine, repeat, summarize, timed } from "./measure.mjs";
 
@@ -22,13 +27,22 @@ for (let step = 0; step < 12; step++)
 summarize("debug_step", times);
 console.log(`a step: 1 call, ${Math.min(...tokens)} to ${Math.max(...tokens)} tokens (goal: 80)`);
 
-// The engine runs the same command many times within one call, which leaves out everything but its own work.
-const INNER = 1000;
-const loop = (body) => ({ command: `.for (r $t0 = 0; @$t0 < 0n${INNER}; r $t0 = @$t0 + 1) { ${body} }` });
-const looped = await timed(() => server.call("debug_command", loop("r rax")));
-const inHost = (looped - (await timed(() => server.call("debug_command", loop(""))))) / INNER;
-console.log(`the command in the host: ${inHost.toFixed(2)} ms`);
-const command = () => server.call("debug_command", { command: "r rax" });
-await repeat("warming up", 500, command);
-console.log(`${((await repeat("the command through MCP", 2000, command)) - inHost).toFixed(2)} ms more (goal: 2)`);
+const [COMMAND, ROUNDS] = ["r rax", 2000];
+const runtime = (await importProduct("src/platform/windows.ts")).windowsRuntime();
+const engine = await (await importProduct("src/engines/dbgeng/locate.ts")).locateEngine(undefined);
+const report = join(CHECKOUT, ".cache", "command-in-host.json");
+const paths = ["bench/command-in-host.cjs", "prebuilds/win32-x64/ringside-mcp.node", engine.folder, program.path];
+const args = [
+  ...paths.map((path) => runtime.toWindows(resolve(CHECKOUT, path))),
+  COMMAND,
+  `${ROUNDS}`,
+  runtime.toWindows(report),
+];
+const [code] = await once(runtime.spawn(runtime.node, args, { stdio: "ignore" }), "exit");
+if (code !== 0) throw new Error("The command failed in the host.");
+const inHost = summarize("the command in the host", JSON.parse(readFileSync(report, "utf8")));
+const throughMcp = await repeat("the command through MCP", ROUNDS, () =>
+  server.call("debug_command", { command: COMMAND }),
+);
+console.log(`${(throughMcp - inHost).toFixed(2)} ms more (goal: 2)`);
 await server.close();

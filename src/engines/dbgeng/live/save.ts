@@ -1,5 +1,6 @@
 import { constants, copyFile, link as hardLink, lstat, mkdtemp, rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
+import type { Stop } from "../../../debugger/model.ts";
 import { RingsideError } from "../../../errors.ts";
 import type { Job } from "../../../platform/job.ts";
 import { EngineError, explain } from "../link.ts";
@@ -20,14 +21,14 @@ const REFUSALS: Record<string, [string, string]> = {
 };
 
 /** The file appears only when it is whole, and never replaces another. */
-export async function saveDump(view: ProcessView, path: string, full: boolean, job: Job): Promise<void> {
+export async function saveDump(view: ProcessView, stop: Stop, path: string, full: boolean, job: Job): Promise<void> {
   const file = view.debuggee.link.runtime.toLocal(path);
   if (await lstat(file).catch(() => undefined)) throw refusal(path, "EEXIST");
   let folder: string | undefined;
   try {
     folder = await mkdtemp(join(dirname(file), ".ringside-"));
     job.progress("Writing the dump");
-    const whole = await writeIn(folder, view, full, job);
+    const whole = await writeIn(folder, view, stop, full, job);
     job.signal.throwIfAborted();
     // Unlike a rename, both fail if the name was taken meanwhile. Some file systems have no links.
     await hardLink(whole, file).catch(() => copyFile(whole, file, constants.COPYFILE_EXCL));
@@ -39,11 +40,11 @@ export async function saveDump(view: ProcessView, path: string, full: boolean, j
   }
 }
 
-async function writeIn(folder: string, view: ProcessView, full: boolean, job: Job): Promise<string> {
+async function writeIn(folder: string, view: ProcessView, stop: Stop, full: boolean, job: Job): Promise<string> {
   const { link, kernel } = view.debuggee;
   const thread = await view.threads.eventThread();
   const scope = await view.threads.scopeOf(thread);
-  const occasion = kernel ? undefined : await occasionOf(view);
+  const occasion = kernel ? undefined : await occasionOf(view, stop);
   const file = join(folder, "engine.dmp");
   try {
     await link.call("saveDump", { scope, path: link.runtime.toWindows(file), full, kernel }, job.signal);

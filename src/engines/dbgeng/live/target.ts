@@ -38,7 +38,11 @@ export class LiveTarget extends DbgEngTarget {
   readonly breakpoints: Breakpoints | undefined;
   readonly stdin: Stdin | undefined;
   readonly dumps: Dumps = {
-    save: (path, full, job) => this.#parts.runner.whileHeld(() => saveDump(this.view, path, full, job)),
+    save: (path, full, job) =>
+      this.#parts.runner.whileHeld(async () => {
+        if (this.state.kind !== "stopped") throw new RingsideError("NOT_STOPPED", "The target is not stopped.");
+        await saveDump(this.view, this.state.stop, path, full, job);
+      }),
   };
   readonly #parts: LiveParts;
   readonly #sites: Sites;

@@ -1,29 +1,16 @@
 // Keeps the debugger's own breaks from passing for crashes in a dump.
 import { open } from "node:fs/promises";
+import type { Stop } from "../../../../debugger/model.ts";
 import { withBinaryFile } from "../../../../platform/binary-file.ts";
-import { BREAK_CODES, WAKE_CODE } from "../../addon.ts";
 import { recordsOf, STREAM, Streams } from "../../dump/streams.ts";
-import { orElse } from "../../link.ts";
 import type { ProcessView } from "../../process-view.ts";
 import type { Occasion } from "./capture.ts";
 
-const LOADER_DEPTH = 32;
 const THREAD_SIZE = 48;
 const DIRECTORY_ENTRY_SIZE = 12;
 
-export async function occasionOf({ debuggee, threads }: ProcessView): Promise<Occasion> {
-  const { link, modules, space } = debuggee;
-  const thread = await threads.eventThread();
-  const { record, firstChance } = await link.call("lastEvent", {});
-  if (!record || record.code === WAKE_CODE) return { thread };
-  if (!firstChance || !BREAK_CODES.includes(record.code)) return { thread, record };
-  if (thread === threads.breakInThread) return { thread };
-  // The loader's break comes before any of the program's code is on the stack.
-  const scope = await threads.scopeOf(thread);
-  const frames = await link.call("walkStack", { scope, limit: LOADER_DEPTH }).catch(orElse([]));
-  const addresses = [record.address, ...frames.map(({ address }) => address)];
-  const own = addresses.some((address) => modules.at(space.fromEngine(address))?.system === false);
-  return own || !modules.at(space.fromEngine(record.address)) ? { thread, record } : { thread };
+export async function occasionOf({ debuggee }: ProcessView, { reason, thread }: Stop): Promise<Occasion> {
+  return reason === "exception" ? { thread, record: (await debuggee.link.call("lastEvent", {})).record } : { thread };
 }
 
 /** The engine's writer records any stop as an exception. A dump without one opens on its first thread. */
