@@ -2,10 +2,12 @@ import { resolve } from "node:path";
 import { parseArgs } from "node:util";
 import { EFFECTS } from "../debugger/effects.ts";
 import { DISPOSITIONS, type Disposition } from "../debugger/model.ts";
+import type { AdapterSettings, AttachProfile } from "../debugger/settings.ts";
 import { RingsideError } from "../errors.ts";
 import { FORMAT_NAMES, type FormatName } from "../render/format.ts";
 import type { PolicySettings } from "../safety/policy.ts";
 import { TOOL_GROUPS, type ToolGroup } from "../tools/tool.ts";
+import { DURATION_FORM, parseDuration } from "./duration.ts";
 
 export interface Flags {
   help: boolean;
@@ -20,7 +22,24 @@ export interface Flags {
   symbols: string | undefined;
   maxSessions: number;
   idleTimeoutMs: number;
+  /** How long a person has to answer a question. */
+  confirmTimeoutMs: number;
+  redact: boolean;
+  verbose: boolean;
+  /** Undefined serves stdio. An undefined token is to be generated; with false, none is asked for. */
+  http: { port: number; token: string | false | undefined } | undefined;
+  /** Absolute. Source may be read under these, besides the client's roots and the target's own folders. */
+  sourceFolders: string[];
+  adapters: AdapterSettings;
+  profiles: Record<string, AttachProfile>;
+  /** The file named by `--config`. */
+  config: string | undefined;
 }
+
+/** What a configuration file says. Its `http` only describes the listener, which `--http` switches on. */
+export type FileSettings = Partial<Omit<Flags, "help" | "version" | "mock" | "config" | "http">> & {
+  http?: { port?: number; token?: string };
+};
 
 /** `value` names a flag's value in the help; a flag without it is a switch. */
 export const FLAGS = {
@@ -30,26 +49,38 @@ export const FLAGS = {
   ask: { value: "EFFECTS", help: "Ask a person before these" },
   deny: { value: "EFFECTS", help: "Forbid these" },
   "on-close": { value: "ACTION", help: `What becomes of a live target: ${DISPOSITIONS.join(", ")}` },
+  "confirm-timeout": { value: "DURATION", help: "How long a person has to answer (default: 5m)" },
+  redact: { help: "Mask values that look like secrets in results too" },
+  config: { value: "FILE", help: "Read settings here (default: config.json in the configuration folder)" },
+  http: { value: "[PORT]", help: "Serve Streamable HTTP on 127.0.0.1 in place of stdio (default: 5678)" },
+  "no-token": { help: "With --http: ask for no bearer token" },
   mock: { help: "Debug a simulated target; needs no debugger" },
   "audit-log": { value: "FILE", help: "Record calls here (default: audit.jsonl in the state folder)" },
   format: { value: FORMAT_NAMES.join("|"), help: "How results are written (default: text)" },
   tools: { value: "GROUPS", help: `Offer only core and these: ${TOOL_GROUPS.slice(1).join(", ")}` },
   "dbgeng-path": { value: "DIR", help: "The folder of the dbgeng.dll to use" },
   symbols: { value: "PATH", help: "Where to look for symbols, written as for WinDbg" },
+  "source-folder": { value: "DIR", help: "Also read source under this folder; may be repeated" },
   "max-sessions": { value: "N", help: "Sessions open at once (default: 10)" },
   "idle-timeout": { value: "DURATION", help: "Close sessions unused for 90s, 30m, 2h... (default: 30m)" },
+  verbose: { help: "Write each call's stages to stderr" },
   version: { help: "Print the version" },
   help: { help: "Print this text" },
 } satisfies Record<string, { value?: string; help: string }>;
 
 type FlagName = keyof typeof FLAGS;
 
-const UNIT_MS: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000 };
-/** Node's timers hold 24 days and no more. */
-const MAX_DURATION_HOURS = 576;
+const DEFAULT_PORT = 5678;
+const DEFAULT_PORT_WORD = "default";
+const MINUTE_MS = 60_000;
 
 function usageError(message: string): RingsideError {
   return new RingsideError("INVALID_ARGUMENT", message, { next: "Run `ringside-mcp --help` for the usage." });
+}
+
+/** The port of `--http` is optional, which `parseArgs` cannot express. */
+function withPort(arg: string, next: string | undefined): string {
+  return arg === "--http" && (next === undefined || next.startsWith("-")) ? `--http=${DEFAULT_PORT_WORD}` : arg;
 }
 
 /** Every value given for each flag, in order. */
@@ -58,7 +89,8 @@ function collect(args: string[]): Map<FlagName, string[]> {
     Object.entries(FLAGS).map(([name, flag]) => [name, { type: "value" in flag ? "string" : "boolean" } as const]),
   );
   const given = new Map<FlagName, string[]>();
-  for (const token of parseArgs({ args, options, strict: false, tokens: true }).tokens) {
+  const spelt = args.map((arg, index) => withPort(arg, args[index + 1]));
+  for (const token of parseArgs({ args: spelt, options, strict: false, tokens: true }).tokens) {
     if (token.kind === "positional") throw usageError(`${token.value} is neither a command nor a flag.`);
     if (token.kind !== "option") continue;
     const name = (token.rawName === "-h" ? "help" : token.name) as FlagName;
@@ -85,45 +117,71 @@ function count(name: FlagName, value: string): number {
 }
 
 function duration(name: FlagName, value: string): number {
-  const [, amount, unit = ""] = /^(\d+(?:\.\d+)?)(ms|s|m|h)$/.exec(value) ?? [];
-  const ms = Number(amount) * (UNIT_MS[unit] ?? Number.NaN);
-  if (ms >= 1 && ms <= MAX_DURATION_HOURS * 3_600_000) return ms;
-  throw usageError(`--${name} takes a duration from 1ms to ${MAX_DURATION_HOURS}h, such as 30m; not "${value}".`);
+  const ms = parseDuration(value);
+  if (ms === undefined) throw usageError(`--${name} takes ${DURATION_FORM}; not "${value}".`);
+  return ms;
 }
 
-/** A list flag may be repeated; of any other, the last value counts. */
-export function parseFlags(args: string[]): Flags {
+function listener(given: Map<FlagName, string[]>, file: FileSettings["http"]): Flags["http"] {
+  const port = given.get("http")?.at(-1);
+  if (port === undefined) {
+    if (given.has("no-token")) throw usageError("--no-token needs --http.");
+    return undefined;
+  }
+  const token = given.has("no-token") ? false : process.env.RINGSIDE_HTTP_TOKEN || file?.token;
+  if (port === DEFAULT_PORT_WORD) return { port: file?.port ?? DEFAULT_PORT, token };
+  if (!/^\d{1,5}$/.test(port) || Number(port) > 65_535)
+    throw usageError(`--http takes a port from 0 to 65535; not "${port}".`);
+  return { port: Number(port), token };
+}
+
+/**
+ * A list flag may be repeated; of any other, the last value counts. A flag replaces what the file says, except that
+ * permissions and source folders add up: `Policy` lets the strictest win.
+ */
+export function parseFlags(args: string[], file: FileSettings = {}): Flags {
   const given = collect(args);
-  const last = (name: FlagName) => given.get(name)?.at(-1);
-  const path = (name: FlagName) => {
-    const value = last(name);
-    return value && resolve(value);
+  const last = <Value>(name: FlagName, read: (name: FlagName, value: string) => Value) => {
+    const value = given.get(name)?.at(-1);
+    return value === undefined ? undefined : read(name, value);
   };
+  const path = (name: FlagName) => last(name, (_, value) => resolve(value));
+  const choice = <Choice extends string>(name: FlagName, choices: readonly Choice[]) =>
+    last(name, (_, value) => oneOf(name, value, choices));
   const list = <Choice extends string>(name: FlagName, choices: readonly Choice[]) =>
     (given.get(name) ?? []).flatMap((value) => value.split(",")).map((item) => oneOf(name, item.trim(), choices));
 
   // "readonly" is dap-mcp's word for observe.
-  const mode = oneOf("mode", last("mode") ?? "full", ["full", "observe", "readonly"]);
-  const onClose = last("on-close");
+  const mode = choice("mode", ["full", "observe", "readonly"]);
   return {
     help: given.has("help"),
     version: given.has("version"),
+    config: path("config"),
     policy: {
       readOnly: given.has("read-only"),
-      mode: mode === "full" ? "full" : "observe",
+      mode: mode === undefined || mode === "full" ? "full" : "observe",
       allow: list("allow", EFFECTS),
       ask: list("ask", EFFECTS),
       deny: list("deny", EFFECTS),
+      // A mode given as a flag is a choice between the two, and so replaces the file's.
+      file: file.policy && (mode === undefined ? file.policy : { ...file.policy, mode: "full" }),
     },
-    onClose: onClose === undefined ? undefined : oneOf("on-close", onClose, DISPOSITIONS),
+    onClose: choice("on-close", DISPOSITIONS) ?? file.onClose,
     mock: given.has("mock"),
-    auditLog: path("audit-log"),
-    format: oneOf("format", last("format") ?? "text", FORMAT_NAMES),
+    auditLog: path("audit-log") ?? file.auditLog,
+    format: choice("format", FORMAT_NAMES) ?? file.format ?? "text",
     // The other groups' results point to tools of core, such as debug_more.
-    groups: given.has("tools") ? ["core", ...list("tools", TOOL_GROUPS)] : TOOL_GROUPS,
-    enginePath: path("dbgeng-path"),
-    symbols: last("symbols"),
-    maxSessions: count("max-sessions", last("max-sessions") ?? "10"),
-    idleTimeoutMs: duration("idle-timeout", last("idle-timeout") ?? "30m"),
+    groups: given.has("tools") ? ["core", ...list("tools", TOOL_GROUPS)] : (file.groups ?? TOOL_GROUPS),
+    enginePath: path("dbgeng-path") ?? file.enginePath,
+    symbols: given.get("symbols")?.at(-1) ?? file.symbols,
+    maxSessions: last("max-sessions", count) ?? file.maxSessions ?? 10,
+    idleTimeoutMs: last("idle-timeout", duration) ?? file.idleTimeoutMs ?? 30 * MINUTE_MS,
+    confirmTimeoutMs: last("confirm-timeout", duration) ?? file.confirmTimeoutMs ?? 5 * MINUTE_MS,
+    redact: given.has("redact") || file.redact === true,
+    verbose: given.has("verbose") || file.verbose === true,
+    http: listener(given, file.http),
+    sourceFolders: [...(given.get("source-folder") ?? []).map((dir) => resolve(dir)), ...(file.sourceFolders ?? [])],
+    adapters: file.adapters ?? { custom: {} },
+    profiles: file.profiles ?? {},
   };
 }

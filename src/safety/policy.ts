@@ -8,6 +8,8 @@ export interface PolicySettings {
   allow: readonly Effect[];
   ask: readonly Effect[];
   deny: readonly Effect[];
+  /** What the configuration file says, kept apart so that a refusal can name the setting's real place. */
+  file?: PolicySettings;
 }
 
 type Subject = Pick<TargetInfo, "origin" | "kernel">;
