@@ -2,10 +2,23 @@
 import { existsSync, readFileSync, rmSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { CHECKOUT, engineHeaders, HOME } from "./home.mjs";
+import { conda } from "./lib/conda.mjs";
 import { run } from "./run.mjs";
-import { installSystemPackages } from "./toolchain.mjs";
+import { installSystemPackages, SYSTEM_PACKAGES } from "./toolchain.mjs";
 
 const BUNDLE = resolve(CHECKOUT, process.env.RINGSIDE_BUNDLE ?? "dist");
+
+/** By folder under .cache/tools; test/support/tools.ts finds them. */
+const CONDA_PACKAGES = {
+  // MCP's conformance suite does not run on Node 20.
+  node: "nodejs>=22",
+};
+
+/** All that the tests need, which is more than the demo does. */
+export function prepareForTests() {
+  prepare(Object.keys(SYSTEM_PACKAGES));
+  for (const [name, spec] of Object.entries(CONDA_PACKAGES)) conda(name, spec);
+}
 
 /** `groups` name system packages in toolchain.mjs. `--yes` among the script's arguments accepts Microsoft's licence. */
 export function prepare(groups) {

@@ -3,9 +3,8 @@ import { spawnSync } from "node:child_process";
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { CHECKOUT } from "./home.mjs";
-import { prepare } from "./prepare.mjs";
+import { prepareForTests } from "./prepare.mjs";
 import { main, packageCommand, run } from "./run.mjs";
-import { SYSTEM_PACKAGES } from "./toolchain.mjs";
 
 function checkCppFormat() {
   const files = ["native", "test", "bench", "examples"]
@@ -37,7 +36,7 @@ function passes(name) {
 }
 
 main(() => {
-  prepare(Object.keys(SYSTEM_PACKAGES));
+  prepareForTests();
   const failed = Object.keys(CHECKS).filter((name) => !passes(name));
   if (failed.length > 0) throw new Error(`Failed: ${failed.join(", ")}.`);
   console.log(`\nPassed: ${Object.keys(CHECKS).join(", ")}.`);

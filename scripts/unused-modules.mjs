@@ -1,6 +1,6 @@
 // An esbuild plugin that leaves out what the server would parse at every start and never use.
 import { readFile } from "node:fs/promises";
-import { transform } from "esbuild";
+import { build as bundle, transform } from "esbuild";
 
 const REPLACEMENTS = [
   // zod's messages in other languages.
@@ -28,11 +28,29 @@ async function withZodNamespace({ path }) {
   return { contents: source.replace('import { z } from "zod"', 'import * as z from "zod"'), loader: "ts" };
 }
 
-export const unusedModules = {
-  name: "unused-modules",
+/**
+ * The HTTP transport gets its own copy of zod and the protocol's schemas. Shared, they would move from the main file to
+ * a chunk, which is compiled anew at every start.
+ */
+async function selfContained({ path }) {
+  const options = { bundle: true, platform: "node", format: "esm", write: false, plugins: [sharedTrimming] };
+  const { outputFiles } = await bundle({ ...options, entryPoints: [path] });
+  return { contents: outputFiles[0].text };
+}
+
+const sharedTrimming = {
+  name: "shared-trimming",
   setup(build) {
     for (const { filter, contents } of REPLACEMENTS) build.onLoad({ filter }, () => ({ contents }));
     build.onLoad({ filter: /@modelcontextprotocol[\\/]sdk[\\/]dist[\\/]esm[\\/]types\.js$/ }, withPureSchemas);
     build.onLoad({ filter: /[\\/]src[\\/].*\.ts$/ }, withZodNamespace);
+  },
+};
+
+export const unusedModules = {
+  name: "unused-modules",
+  setup(build) {
+    build.onLoad({ filter: /[\\/]esm[\\/]server[\\/]streamableHttp\.js$/ }, selfContained);
+    sharedTrimming.setup(build);
   },
 };

@@ -1,5 +1,8 @@
+import { randomBytes } from "node:crypto";
 import { join } from "node:path";
 import { Sessions } from "../debugger/sessions.ts";
+import { workingFolder } from "../mcp/roots.ts";
+import { serveHttp } from "../mcp/serve-http.ts";
 import { createServer } from "../mcp/server.ts";
 import { serveStdio } from "../mcp/stdio.ts";
 import { stateFolder } from "../platform/folders.ts";
@@ -11,19 +14,37 @@ import { TOOLS } from "../tools/index.ts";
 import { listEngines } from "./engines.ts";
 import type { Flags } from "./flags.ts";
 
+const NO_TOKEN = "No token is asked for: every user and program on this machine can use the debugger.";
+
 function warn(message: string): void {
   process.stderr.write(`ringside-mcp: ${message}\n`);
 }
 
-/** Puts the parts together and serves stdio. Returns the exit code. */
+/** Puts the parts together and serves stdio or HTTP. Returns the exit code. */
 export async function serve(flags: Flags, version: string): Promise<number> {
-  const { maxSessions, idleTimeoutMs, onClose, groups } = flags;
+  const { maxSessions, idleTimeoutMs, onClose, groups, confirmTimeoutMs, sourceFolders } = flags;
   const policy = new Policy(flags.policy);
-  const sessions = new Sessions({ engines: listEngines(flags), maxSessions, idleTimeoutMs, onClose });
+  policy.checkOnClose(flags.onClose);
   const audit = new AuditLog(flags.auditLog ?? join(stateFolder(), "audit.jsonl"), warn);
   const format = await loadFormat(flags.format);
-  const pipeline = new Pipeline({ tools: TOOLS, groups, sessions, policy, audit, format });
 
+  function createClient(defaultRoots: () => string[], openElsewhere?: () => number) {
+    const sessions = new Sessions({ engines: listEngines(flags), maxSessions, idleTimeoutMs, onClose, openElsewhere });
+    const pipeline = new Pipeline({ tools: TOOLS, groups, sessions, policy, audit, format });
+    return createServer({ pipeline, sessions, version, confirmTimeoutMs, sourceFolders, defaultRoots });
+  }
+
+  if (flags.http) {
+    const { port, token = randomBytes(24).toString("base64url") } = flags.http;
+    const notices = token === false ? [NO_TOKEN] : flags.http.token === undefined ? [`Bearer token: ${token}`] : [];
+    return serveHttp(
+      // The folder in which a shared server was started says nothing about its clients' projects.
+      { port, token, idleTimeoutMs, warn, createClient: (openElsewhere) => createClient(() => [], openElsewhere) },
+      // Not through warn: this is the one place where the token is shown.
+      (url) =>
+        process.stderr.write([...notices, `Listening at ${url}`].map((line) => `ringside-mcp: ${line}\n`).join("")),
+    );
+  }
   if (process.stdin.isTTY) warn("Waiting for an MCP client on stdin. Ctrl+C ends it; --help shows the usage.");
-  return serveStdio(createServer(pipeline, version), { closeSessions: () => sessions.closeAll(), warn });
+  return serveStdio(createClient(workingFolder), warn);
 }

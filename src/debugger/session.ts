@@ -71,6 +71,11 @@ export class Session {
     this.run = new RunControl(this, changes);
   }
 
+  /** Somebody holds that process still on purpose, and releasing it would lose the state they stopped it for. */
+  get held(): boolean {
+    return this.target.info.origin === "attached" && this.target.state.kind === "stopped";
+  }
+
   stateChanged({ kind }: TargetState): void {
     this.refs.expire();
     this.#ownFrames = new Map();

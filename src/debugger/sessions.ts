@@ -15,6 +15,8 @@ const IDLE_CLOSURES_REMEMBERED = 100;
 export interface SessionsOptions {
   engines: readonly EngineEntry[];
   maxSessions: number;
+  /** Counts other clients' sessions, which share the limit. */
+  openElsewhere?: () => number;
   idleTimeoutMs: number;
   /** Without it, what we launched is ended and what we attached to runs on. */
   onClose: Disposition | undefined;
@@ -26,8 +28,9 @@ interface Slot {
   idleTimer: NodeJS.Timeout;
 }
 
-/** Opens, finds and closes the sessions of one server. */
+/** Opens, finds and closes the sessions of one client. */
 export class Sessions {
+  onListChanged: (() => void) | undefined;
   readonly #options: SessionsOptions;
   readonly #slots = new Map<string, Slot>();
   readonly #changes = new Changes();
@@ -40,6 +43,11 @@ export class Sessions {
 
   constructor(options: SessionsOptions) {
     this.#options = options;
+  }
+
+  /** Those that are being opened count too. */
+  get count(): number {
+    return this.#slots.size + this.#opening;
   }
 
   list(): Session[] {
@@ -71,9 +79,11 @@ export class Sessions {
   }
 
   async open(request: OpenRequest, engine: string | undefined, job: Job): Promise<Session> {
-    const { maxSessions } = this.#options;
-    if (this.#slots.size + this.#opening >= maxSessions)
-      throw new RingsideError("TOO_MANY_SESSIONS", `At most ${maxSessions} sessions can be open at once.`, {
+    const { maxSessions, openElsewhere } = this.#options;
+    const others = openElsewhere?.() ?? 0;
+    const share = others > 0 ? ` Other clients have ${others}.` : "";
+    if (this.count + others >= maxSessions)
+      throw new RingsideError("TOO_MANY_SESSIONS", `At most ${maxSessions} sessions can be open at once.${share}`, {
         next: "Close one with debug_close, or ask the operator to raise --max-sessions.",
       });
     return this.#track(this.#open(request, engine, cancellableBy(job, this.#shutdown.signal)));
@@ -93,6 +103,7 @@ export class Sessions {
     if (!slot) throw this.#missing(session.id);
     clearTimeout(slot.idleTimer);
     this.#slots.delete(session.id);
+    this.onListChanged?.();
     return this.#track(session.close(disposition));
   }
 
@@ -128,6 +139,7 @@ export class Sessions {
       session = new Session({ id, target, output, changes: this.#changes, engines, disposition });
       const idleTimer = setTimeout(() => this.#closeIfIdle(id), idleTimeoutMs).unref();
       this.#slots.set(id, { session, calls: 0, idleTimer });
+      this.onListChanged?.();
       return session;
     } finally {
       this.#opening--;
@@ -147,10 +159,7 @@ export class Sessions {
   #closeIfIdle(id: string): void {
     const slot = this.#slots.get(id);
     if (!slot) return;
-    const { info, state } = slot.session.target;
-    // Somebody holds that process still on purpose, and releasing it would lose the state they stopped it for.
-    const held = info.origin === "attached" && state.kind === "stopped";
-    if (held || slot.calls > 0) {
+    if (slot.session.held || slot.calls > 0) {
       slot.idleTimer.refresh();
       return;
     }

@@ -3,12 +3,9 @@ import type { RequestHandlerExtra } from "@modelcontextprotocol/sdk/shared/proto
 import { ElicitResultSchema, type ServerNotification, type ServerRequest } from "@modelcontextprotocol/sdk/types.js";
 import type { Answer, Caller } from "../safety/caller.ts";
 
-type Request = RequestHandlerExtra<ServerRequest, ServerNotification>;
+export type Request = RequestHandlerExtra<ServerRequest, ServerNotification>;
 
-/** The SDK's minute is short for a person. */
-const ANSWER_TIMEOUT_MS = 5 * 60_000;
-
-async function elicit(request: Request, message: string): Promise<Answer> {
+async function elicit(request: Request, message: string, timeout: number): Promise<Answer> {
   // The field is required and has no default, because some clients accept an empty form unseen.
   const confirm = { type: "boolean" as const, title: "Allow this action" };
   const requestedSchema = { type: "object" as const, properties: { confirm }, required: ["confirm"] };
@@ -16,7 +13,7 @@ async function elicit(request: Request, message: string): Promise<Answer> {
     const { action, content } = await request.sendRequest(
       { method: "elicitation/create", params: { mode: "form", message, requestedSchema } },
       ElicitResultSchema,
-      { signal: request.signal, timeout: ANSWER_TIMEOUT_MS },
+      { signal: request.signal, timeout },
     );
     if (action === "cancel") return "dismissed";
     return action === "accept" && content?.confirm === true ? "yes" : "declined";
@@ -36,13 +33,13 @@ function progressOf(request: Request): Caller["progress"] {
   };
 }
 
-export function callerOf(server: Server, request: Request, roots: Caller["roots"]): Caller {
+export function callerOf(server: Server, request: Request, roots: Caller["roots"], confirmTimeoutMs: number): Caller {
   return {
     name: server.getClientVersion()?.name,
     signal: request.signal,
     progress: progressOf(request),
     ask: async (question) =>
-      server.getClientCapabilities()?.elicitation?.form ? elicit(request, question) : "unsupported",
+      server.getClientCapabilities()?.elicitation?.form ? elicit(request, question, confirmTimeoutMs) : "unsupported",
     roots,
   };
 }

@@ -1,6 +1,10 @@
+import { existsSync, realpathSync } from "node:fs";
+import { homedir } from "node:os";
+import { dirname, isAbsolute, relative, sep } from "node:path";
 import { fileURLToPath } from "node:url";
 import type { Server } from "@modelcontextprotocol/sdk/server/index.js";
-import { RootsListChangedNotificationSchema } from "@modelcontextprotocol/sdk/types.js";
+import { type RequestId, RootsListChangedNotificationSchema } from "@modelcontextprotocol/sdk/types.js";
+import { pathEffects } from "../tools/paths.ts";
 import { within } from "./within.ts";
 
 /** How long calls wait for the client's list. One that comes later serves later calls. */
@@ -12,27 +16,48 @@ interface RootList {
 }
 
 /** The client's folders: asked for on first use, and again after the client says that they changed. */
-export function trackRoots(server: Server): () => Promise<string[]> {
+export function trackRoots(server: Server, undeclared: () => string[]): (during: RequestId) => Promise<string[]> {
   let current: RootList | undefined;
   server.setNotificationHandler(RootsListChangedNotificationSchema, () => {
     current = undefined;
   });
 
-  function ask(): RootList {
-    const answer = server.listRoots().then(({ roots }) => {
-      list.folders = roots.flatMap(({ uri }) => folderOf(uri));
+  function ask(relatedRequestId: RequestId): RootList {
+    // Over HTTP the call's own stream may be the only way to the client.
+    const answer = server.listRoots(undefined, { relatedRequestId }).then(({ roots }) => {
+      list.folders = roots.flatMap(({ uri }) => folderOf(uri)).filter(isLocal);
     });
     const list: RootList = { folders: [], ready: within(PATIENCE_MS, answer) };
     return list;
   }
 
-  return async () => {
-    if (!server.getClientCapabilities()?.roots) return [];
-    current ??= ask();
+  return async (during) => {
+    if (!server.getClientCapabilities()?.roots) return undeclared();
+    current ??= ask(during);
     const list = current;
     await list.ready;
     return list.folders;
   };
+}
+
+/** A client starts its server in the project, or else in a folder that holds far more: the root or the home folder. */
+export function workingFolder(): string[] {
+  try {
+    if (!isLocal(process.cwd())) return [];
+    const folder = realpathSync(process.cwd());
+    const home = isLocal(homedir()) && existsSync(homedir()) ? realpathSync(homedir()) : homedir();
+    const toHome = relative(folder, home);
+    const holdsHome = toHome.split(sep)[0] !== ".." && !isAbsolute(toHome);
+    return holdsHome || dirname(folder) === folder ? [] : [folder];
+  } catch {
+    // The folder has been removed.
+    return [];
+  }
+}
+
+/** On Windows even a look at a share sends the user's credentials there. */
+function isLocal(folder: string): boolean {
+  return pathEffects(folder).length === 0;
 }
 
 function folderOf(uri: string): string[] {

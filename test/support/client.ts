@@ -71,7 +71,7 @@ export function serverEnvironment(extra: ServerOptions["env"] = {}): Record<stri
   return Object.fromEntries(Object.entries(all).filter((entry): entry is [string, string] => entry[1] !== undefined));
 }
 
-function createClient({ elicit, roots }: ServerOptions) {
+export function createClient({ elicit, roots }: ServerOptions) {
   const capabilities = { ...(elicit && { elicitation: { form: {} } }), ...(roots && { roots: { listChanged: true } }) };
   const client = new Client({ name: "ringside-tests", version: "1.0.0" }, { capabilities });
   if (elicit) client.setRequestHandler(ElicitRequestSchema, (request) => elicit(request.params));

@@ -1,0 +1,14 @@
+// The programs that scripts/prepare.mjs installs from conda-forge.
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { CHECKOUT } from "./client.ts";
+
+/** Without micromamba nothing was installed, and the program on PATH is used. */
+export function toolPath(name: string, program = name): string {
+  const folder = join(CHECKOUT, ".cache", "tools", name);
+  const places = [join(folder, "bin", program), join(folder, `${program}.exe`)];
+  return places.find((path) => existsSync(path)) ?? program;
+}
+
+/** Node 22 or later. */
+export const NEWEST_NODE = toolPath("node");
