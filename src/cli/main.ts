@@ -1,7 +1,8 @@
 import manifest from "../../package.json" with { type: "json" };
 import { EFFECTS } from "../debugger/effects.ts";
 import { asRingsideError } from "../errors.ts";
-import { FLAGS, parseFlags } from "./flags.ts";
+import { loadFlags } from "./config/load.ts";
+import { FLAGS } from "./flags.ts";
 import { serve } from "./serve.ts";
 
 interface Command {
@@ -15,6 +16,11 @@ const COMMANDS: Record<string, Command> = {
     usage: "setup dbgeng",
     help: "Get Microsoft's debugger engine, and what it needs to run here",
     run: async (args) => (await import("./setup.ts")).runSetup(args),
+  },
+  audit: {
+    usage: "audit verify FILE [HASH]",
+    help: "Check that no line of an audit log was changed, removed or moved",
+    run: async (args) => (await import("./audit.ts")).runAudit(args),
   },
   doctor: {
     usage: "doctor",
@@ -48,7 +54,7 @@ async function main(args: string[]): Promise<number> {
   const command = Object.hasOwn(COMMANDS, first) ? COMMANDS[first] : undefined;
   if (command) return command.run(rest);
 
-  const flags = parseFlags(args);
+  const flags = await loadFlags(args);
   // A session that would not close must not keep the process alive.
   if (!flags.help && !flags.version) process.exit(await serve(flags, manifest.version));
   console.log(flags.help ? helpText() : manifest.version);

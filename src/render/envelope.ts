@@ -18,8 +18,14 @@ export function visible(text: string): string {
   return PLAIN.test(text) ? text : text.replace(UNSEEN, visibleEscape);
 }
 
-/** The same for a JSON text, in escapes that parse back to what was there. */
-export function visibleJson(json: string): string {
+/** A visible line that holds nothing like the envelope's tags. */
+export function inert(text: string): string {
+  return visible(text).replace(TAG_START, "\\x3c");
+}
+
+/** `inert` for a JSON text, in escapes that parse back to what was there. */
+export function visibleJson(text: string): string {
+  const json = text.replace(TAG_START, "\\u003c");
   if (PLAIN.test(json)) return json;
   const escapeUnit = (unit: string) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`;
   return json.replace(UNSEEN, (character) => character.split("").map(escapeUnit).join(""));

@@ -1,5 +1,5 @@
 import type { ErrorCode } from "../errors.ts";
-import { envelope, visible, visibleJson } from "./envelope.ts";
+import { envelope, inert, visibleJson } from "./envelope.ts";
 import type { FieldValue, Row } from "./result.ts";
 
 export const FORMAT_NAMES = ["text", "json", "toon"] as const;
@@ -53,5 +53,5 @@ export async function loadFormat(name: FormatName): Promise<Format> {
   if (name === "text") return asText;
   if (name === "json") return (page) => visibleJson(JSON.stringify(asData(page, (text) => text)));
   const { encode } = await import("@toon-format/toon");
-  return (page) => encode(asData(page, visible));
+  return (page) => encode(asData(page, inert));
 }

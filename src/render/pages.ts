@@ -39,6 +39,11 @@ export class Pages {
     return cursorOf(origin.id, { row: origin.row + from.row, offset });
   }
 
+  /** Whether the result came from `next`. */
+  gave(result: Result): boolean {
+    return this.#origins.has(result);
+  }
+
   /** Everything from the cursor on. */
   next(cursor: string): Result {
     const match = /^p(\d+)\.(\d+)(?:\.(\d+))?$/.exec(cursor);

@@ -1,6 +1,6 @@
 // The one way out for results and errors: each is cut to size, formatted and wrapped here.
 import type { RingsideError } from "../errors.ts";
-import { visible } from "./envelope.ts";
+import { inert } from "./envelope.ts";
 import type { Format, Page } from "./format.ts";
 import type { Pages, Position } from "./pages.ts";
 import type { Result, Row } from "./result.ts";
@@ -15,27 +15,46 @@ const NOTE_OVERHEAD_BYTES = 4;
 /** Stands in while a page is measured; no real one is longer. */
 const LONGEST_CUT = { cursor: "p9999999999.9999999999.9999999999", rows: 9_999_999_999, split: true };
 
+/** Takes secrets out of what is shown. */
+export interface Masking {
+  line(text: string): string;
+  rows(rows: Row[]): Row[];
+}
+
+const UNMASKED: Masking = { line: (text) => text, rows: (rows) => rows };
+
 export class Replies {
   readonly #format: Format;
   readonly #pages: Pages;
+  readonly #masking: Masking;
 
-  constructor(format: Format, pages: Pages) {
+  constructor(format: Format, pages: Pages, masking = UNMASKED) {
+    this.#masking = masking;
     this.#format = format;
     this.#pages = pages;
   }
 
-  result(result: Result): string {
-    return this.#render(result, undefined);
+  /** `notices` come before the result's own notes. */
+  result(result: Result, notices: string[] = []): string {
+    // What is kept for later pages was masked whole, before the first cut.
+    const masked = this.#pages.gave(result) ? result : { ...result, rows: this.#masking.rows(result.rows) };
+    return this.#render(masked, undefined, notices);
   }
 
-  error({ code, message, detail, next }: RingsideError): string {
+  error({ code, message, detail, next }: RingsideError, notices: string[] = []): string {
     const lines = detail?.trim() ? detail.trimEnd().split(/\r?\n/) : [];
-    const rows = lines.map((text) => ({ kind: "detail", text }));
-    return this.#render({ state: message, rows, notes: [] }, { code, next: ownLine(next) });
+    const rows = this.#masking.rows(lines.map((text) => ({ kind: "detail", text })));
+    return this.#render({ state: message, rows, notes: [] }, { code, next: this.line(next) }, notices);
   }
 
-  #render(result: Result, error: Page["error"]): string {
-    const frame = { session: result.session, headline: ownLine(result.state), error, notes: ownNotes(result.notes) };
+  /** One line of our own words, fit to be shown. */
+  line(text: string): string {
+    return ownLine(this.#masking.line(text));
+  }
+
+  #render(result: Result, error: Page["error"], notices: string[]): string {
+    const notes = ownNotes([...notices, ...result.notes].map((note) => this.line(note)));
+    const frame = { session: result.session, headline: this.line(result.state), error, notes };
     const show = (rows: Row[], more: Page["more"]) => this.#format({ ...frame, rows, more });
 
     const candidates = countWithinLimit(result.rows);
@@ -93,7 +112,7 @@ function wholeCharacters(text: string, length: number): string {
 }
 
 function ownLine(text: string): string {
-  const line = visible(wholeCharacters(text, 2 * MAX_LINE_BYTES));
+  const line = inert(wholeCharacters(text, 2 * MAX_LINE_BYTES));
   if (Buffer.byteLength(line) <= MAX_LINE_BYTES) return line;
   const length = largest(MAX_LINE_BYTES, (n) => Buffer.byteLength(line.slice(0, n)) <= MAX_LINE_BYTES - 3);
   return `${wholeCharacters(line, length)}...`;
@@ -102,8 +121,7 @@ function ownLine(text: string): string {
 function ownNotes(notes: string[]): string[] {
   const lines: string[] = [];
   let bytes = 0;
-  for (const note of notes) {
-    const line = ownLine(note);
+  for (const line of notes) {
     bytes += Buffer.byteLength(line) + NOTE_OVERHEAD_BYTES;
     if (bytes > MAX_NOTES_BYTES) return [...lines, `Notes left out: ${notes.length - lines.length}.`];
     lines.push(line);

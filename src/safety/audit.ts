@@ -1,16 +1,22 @@
-import { appendFileSync, mkdirSync, openSync } from "node:fs";
-import { dirname } from "node:path";
 import type { Effect } from "../debugger/effects.ts";
 import { type ErrorCode, messageOf, RingsideError } from "../errors.ts";
 import { visibleJson } from "../render/envelope.ts";
+import { FORMAT_VERSION, sha256 } from "./audit-chain.ts";
+import { AuditFile } from "./audit-file.ts";
+import { loggable } from "./redact-arguments.ts";
+import { maskText } from "./secrets.ts";
 
-const FORMAT_VERSION = 1;
-const MAX_RECORDED_CHARACTERS = 64 * 1024;
+const MAX_CLIENT_LENGTH = 200;
+
+/** Pairs a call's two lines, and is its trace id. */
+export interface CallId {
+  /** Random for each start of a server, as process ids come round again. */
+  run: string;
+  call: number;
+}
 
 /** What is known of a call so far. */
-export interface CallRecord {
-  /** With the record's `pid`, pairs a call's two lines. */
-  call: number;
+export interface CallRecord extends CallId {
   client: string | undefined;
   /** As they were sent, which may be anything. */
   tool: unknown;
@@ -23,14 +29,22 @@ export interface CallRecord {
 /** One JSON line for every call that ends, and one before each that does more than read. */
 export class AuditLog {
   readonly #path: string;
+  readonly #file: AuditFile;
   readonly #warn: (message: string) => void;
-  /** Opened on first use: some clients start a server only to probe it. */
-  #file: number | undefined;
-  #failing = false;
+  readonly #run = Math.random().toString(16).slice(2, 10).padEnd(8, "0");
+  #calls = 0;
+  /** Records that could not be written since the last that was. */
+  #lost = 0;
 
   constructor(path: string, warn: (message: string) => void) {
     this.#path = path;
+    this.#file = new AuditFile(path);
     this.#warn = warn;
+  }
+
+  /** Counted here, because the pipelines of several clients share one log. */
+  nextCall(): CallId {
+    return { run: this.#run, call: ++this.#calls };
   }
 
   /** Throws AUDIT_FAILED if the line cannot be written, unless the call is urgent. */
@@ -39,41 +53,30 @@ export class AuditLog {
     if (failure && !urgent) throw new RingsideError("AUDIT_FAILED", `Nothing was done. ${failure}`);
   }
 
-  ended(record: CallRecord, outcome: "ok" | ErrorCode, durationMs: number): void {
-    this.#append("end", record, { outcome, duration_ms: Math.round(durationMs * 10) / 10 });
+  /** Returns whether the line was written. */
+  ended(record: CallRecord, outcome: "ok" | ErrorCode, durationMs: number, reply: string): boolean {
+    const result = { sha256: sha256(reply), bytes: Buffer.byteLength(reply) };
+    return !this.#append("end", record, { outcome, duration_ms: Math.round(durationMs * 10) / 10, result });
   }
 
   /** Returns why the line could not be written, if so. */
   #append(event: "start" | "end", record: CallRecord, extra: object): string | undefined {
     const head = { v: FORMAT_VERSION, time: new Date().toISOString(), pid: process.pid, event };
-    const sent = { tool: bounded(record.tool), arguments: bounded(record.arguments) };
-    const line = visibleJson(JSON.stringify({ ...head, ...record, ...sent, ...extra }));
     try {
-      this.#file ??= this.#open();
-      // One synchronous append a line keeps the lines of several servers apart, and in the file before the action.
-      appendFileSync(this.#file, `${line}\n`);
-      this.#failing = false;
+      const sent = {
+        client: record.client && maskText(record.client, "likely").slice(0, MAX_CLIENT_LENGTH),
+        tool: loggable(record.tool),
+        arguments: loggable(record.arguments),
+      };
+      const lost = this.#lost || undefined;
+      // Synchronous, so that the line is in the file before the action.
+      this.#file.append(visibleJson(JSON.stringify({ ...head, ...record, ...sent, ...extra, lost })));
+      this.#lost = 0;
       return undefined;
     } catch (error) {
       const failure = `The audit log ${this.#path} cannot be written: ${messageOf(error)}`;
-      if (!this.#failing) this.#warn(failure);
-      this.#failing = true;
+      if (this.#lost++ === 0) this.#warn(failure);
       return failure;
     }
-  }
-
-  #open(): number {
-    mkdirSync(dirname(this.#path), { recursive: true, mode: 0o700 });
-    return openSync(this.#path, "a", 0o600);
-  }
-}
-
-function bounded(value: unknown): unknown {
-  try {
-    const json = JSON.stringify(value) ?? "";
-    if (json.length <= MAX_RECORDED_CHARACTERS) return value;
-    return { cut: json.slice(0, MAX_RECORDED_CHARACTERS), characters: json.length };
-  } catch {
-    return { cut: "nested too deeply to record" };
   }
 }

@@ -1,5 +1,6 @@
 import type { Job } from "../platform/job.ts";
 import type { Caller } from "./caller.ts";
+import type { Trace } from "./trace.ts";
 
 const DEFAULT_TIMEOUT_MS = 15_000;
 /** Several clients give up on a call after a minute. */
@@ -12,10 +13,12 @@ export class CallJob implements Job {
   deadline = 0;
   readonly #timeoutMs: number;
   readonly #heartbeat: NodeJS.Timeout | undefined;
+  readonly #trace: Trace | undefined;
   #report: Caller["progress"];
   #doing = "Working";
 
-  constructor(caller: Caller, args: unknown) {
+  constructor(caller: Caller, args: unknown, trace?: Trace) {
+    this.#trace = trace;
     const wanted = (args as { timeout_ms?: number }).timeout_ms ?? DEFAULT_TIMEOUT_MS;
     this.#timeoutMs = Math.min(wanted, MAX_TIMEOUT_MS);
     this.signal = caller.signal;
@@ -28,6 +31,7 @@ export class CallJob implements Job {
 
   readonly progress = (message: string): void => {
     this.#doing = message;
+    this.#trace?.say(`progress ${message}`);
     this.#report?.(message);
   };
 

@@ -11,6 +11,9 @@ import { CallJob } from "./call-job.ts";
 import type { Caller } from "./caller.ts";
 import { confirm } from "./confirm.ts";
 import type { Policy } from "./policy.ts";
+import { redactRows } from "./redact.ts";
+import { masksAnything, maskText } from "./secrets.ts";
+import { Trace } from "./trace.ts";
 import { validate } from "./validate.ts";
 
 export interface PipelineParts {
@@ -20,7 +23,13 @@ export interface PipelineParts {
   policy: Policy;
   audit: AuditLog;
   format: Format;
+  /** Masks what looks like a secret in results too. Registered secrets are masked in any case. */
+  redact?: boolean;
+  /** Takes a line for each stage of each call. */
+  trace?: (line: string) => void;
 }
+
+const NOT_AUDITED = "The audit log cannot be written, and this call's result is not in it. Tell the operator.";
 
 /** A tool that is offered, with the effects that it can have under the policy in force. */
 export interface Offer {
@@ -33,67 +42,98 @@ export class Pipeline {
   readonly #parts: PipelineParts;
   readonly #pages = new Pages();
   readonly #replies: Replies;
-  #calls = 0;
 
   constructor(parts: PipelineParts) {
     this.#parts = parts;
-    this.#replies = new Replies(parts.format, this.#pages);
+    const reach = parts.redact ? "likely" : "known";
+    this.#replies = new Replies(parts.format, this.#pages, {
+      line: (text) => maskText(text, reach),
+      rows: (rows) => (masksAnything(reach) ? redactRows(rows, reach) : rows),
+    });
   }
 
   offers(): Offer[] {
     const { tools, groups, policy } = this.#parts;
     const permitted = (effect: Effect) => !policy.forbids(effect);
     return tools
-      .filter((tool) => groups.includes(tool.group) && tool.leastEffects.every(permitted))
+      .filter((tool) => groups.includes(tool.group) && policy.mildestUse(tool).every(permitted))
       .map((tool) => ({ tool, effects: tool.effects.filter(permitted) }));
   }
 
   /** Takes the name and arguments as they came, so that a malformed call is answered and audited like any other. */
   async call(name: unknown, args: unknown, caller: Caller): Promise<{ text: string; isError: boolean }> {
     const started = performance.now();
-    const call = ++this.#calls;
-    const record: CallRecord = { call, client: caller.name, tool: name, arguments: args, decision: "invalid" };
+    const { audit, trace: write } = this.#parts;
+    const id = audit.nextCall();
+    const record: CallRecord = { ...id, client: caller.name, tool: name, arguments: args, decision: "invalid" };
+    const trace = write && new Trace(write, `${id.run}-${id.call}`, name, args);
     let outcome: "ok" | ErrorCode = "ok";
+    let render: (notes: string[]) => string;
+    let text: string;
     try {
-      const result = await this.#run(name, args, caller, record);
+      const result = await this.#run(name, args, this.#guarded(caller), record, trace);
       record.session ??= result.session;
-      return { text: this.#replies.result(result), isError: false };
+      trace?.enter("render");
+      render = (notes) => this.#replies.result(result, notes);
+      text = render([]);
     } catch (thrown) {
       const error = asRingsideError(thrown);
       outcome = error.code === "INTERNAL" && caller.signal.aborted ? "CANCELLED" : error.code;
       if (error.code === "FORBIDDEN") record.decision = "forbidden";
-      return { text: this.#replies.error(error), isError: true };
-    } finally {
-      this.#parts.audit.ended(record, outcome, performance.now() - started);
+      render = (notes) => this.#replies.error(error, notes);
+      text = render([]);
     }
+    trace?.enter("audit", "of the result");
+    if (!audit.ended(record, outcome, performance.now() - started, text)) text = render([NOT_AUDITED]);
+    trace?.end(`${outcome}, ${Buffer.byteLength(text)} bytes`);
+    return { text, isError: outcome !== "ok" };
   }
 
-  async #run(name: unknown, sent: unknown, caller: Caller, record: CallRecord): Promise<Result> {
+  /** Progress and questions leave the server beside the replies, and need the same care. */
+  #guarded(caller: Caller): Caller {
+    const { progress } = caller;
+    return {
+      ...caller,
+      progress: progress && ((message) => progress(this.#replies.line(message))),
+      // The person must see the exact action, so nothing is masked on a guess.
+      ask: (question) => caller.ask(maskText(question, "known")),
+    };
+  }
+
+  async #run(name: unknown, sent: unknown, caller: Caller, record: CallRecord, trace?: Trace): Promise<Result> {
     const { sessions, policy, audit } = this.#parts;
+    trace?.enter("validate");
     const tool = this.#find(name);
-    policy.refuseForbidden(tool.name, tool.leastEffects);
+    policy.refuseForbidden(tool.name, policy.mildestUse(tool));
     const args = validate(tool, sent);
 
-    const job = new CallJob(caller, args);
+    const job = new CallJob(caller, args, trace);
     try {
       const context = { sessions, pages: this.#pages, job, sourceRoots: caller.roots, observing: policy.observing };
+      trace?.enter("plan");
       const plan = tool.plan(args, context);
       record.session = plan.session?.id;
       record.effects = plan.effects;
+      trace?.enter("policy", plan.effects.join(","));
       refuseUndeclared(tool, plan);
       policy.refuseForbidden(tool.name, plan.effects);
 
       const doubtful = policy.toConfirm(plan.effects, plan.session?.target.info);
       if (doubtful.length > 0) {
         record.decision = "not_confirmed";
+        trace?.enter("confirm", doubtful.join(","));
         job.progress("Waiting for confirmation");
         await confirm(tool.name, plan, doubtful, caller, policy);
         job.restartClock();
       }
       record.decision = doubtful.length > 0 ? "confirmed_by_client" : "allowed";
 
-      if (plan.effects.some((effect) => effect !== "read")) audit.starting(record, tool.urgent === true);
+      if (plan.effects.some((effect) => effect !== "read")) {
+        trace?.enter("audit", "of the action");
+        audit.starting(record, tool.urgent === true);
+      }
       if (caller.signal.aborted) throw new RingsideError("CANCELLED", "The call was cancelled before it ran.");
+      trace?.enter("run", plan.session?.id);
       return await plan.run();
     } finally {
       job.finish();
