@@ -1,5 +1,5 @@
 import { ErrorCode, type GetPromptResult, McpError, type Prompt } from "@modelcontextprotocol/sdk/types.js";
-import { visible } from "../render/envelope.ts";
+import { visibleJson } from "../render/envelope.ts";
 
 const MAX_ARGUMENT_LENGTH = 4096;
 
@@ -73,7 +73,7 @@ function valuesFor(recipe: Recipe, sent: unknown): string[] {
     if (typeof value !== "string" || value.length > MAX_ARGUMENT_LENGTH)
       throw invalid(`${name} must be text of at most ${MAX_ARGUMENT_LENGTH} characters.`);
     if (value === "" && required) throw invalid(`${recipe.name} needs ${name}.`);
-    return value === "" ? [] : [`${name}: ${visible(JSON.stringify(value))}`];
+    return value === "" ? [] : [`${name}: ${visibleJson(JSON.stringify(value))}`];
   });
 }
 
