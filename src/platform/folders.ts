@@ -3,14 +3,20 @@ import { isAbsolute, join, resolve } from "node:path";
 
 const NAME = "ringside-mcp";
 const XDG = {
+  config: ["XDG_CONFIG_HOME", ".config"],
   data: ["XDG_DATA_HOME", ".local/share"],
   state: ["XDG_STATE_HOME", ".local/state"],
   cache: ["XDG_CACHE_HOME", ".cache"],
 } as const;
 
-/** What the set-up fetched. None of these three functions creates its folder. */
+/** What the set-up fetched. None of these functions creates its folder. */
 export function dataFolder(): string {
   return folder("data");
+}
+
+/** What the user writes. */
+export function configFolder(): string {
+  return folder("config");
 }
 
 /** What outlives a run and cannot be made again, such as logs. */

@@ -4,6 +4,7 @@ import { constants } from "node:fs";
 import { open, realpath } from "node:fs/promises";
 import { isAbsolute, join, relative, sep } from "node:path";
 import { RingsideError } from "../errors.ts";
+import { decodeText, utf16Order } from "../platform/text.ts";
 import { FolderIndex } from "./folder-index.ts";
 import { isCompiledVersion, type SourceChecksum } from "./source-version.ts";
 
@@ -48,7 +49,7 @@ export class SourceFiles {
     const bytes = await readBounded(path);
     // Decoding may swap the bytes in place.
     const differs = checksum && !isCompiledVersion(bytes, checksum);
-    return { path, lines: splitLines(decode(bytes)), differs };
+    return { path, lines: splitLines(decodeText(bytes)), differs };
   }
 
   async #find(file: string, folders: string[]): Promise<string> {
@@ -149,24 +150,5 @@ async function readBounded(path: string): Promise<Buffer> {
     return bytes;
   } finally {
     await handle.close();
-  }
-}
-
-function utf16Order(bytes: Buffer): "little" | "big" | undefined {
-  if (bytes[0] === 0xff && bytes[1] === 0xfe) return "little";
-  return bytes[0] === 0xfe && bytes[1] === 0xff ? "big" : undefined;
-}
-
-/** UTF-16 by its byte order mark, else UTF-8, else one byte to a character, as in older Windows sources. */
-function decode(bytes: Buffer): string {
-  const order = utf16Order(bytes);
-  if (order) {
-    const units = bytes.subarray(2, bytes.length - (bytes.length % 2));
-    return (order === "big" ? units.swap16() : units).toString("utf16le");
-  }
-  try {
-    return new TextDecoder("utf-8", { fatal: true }).decode(bytes);
-  } catch {
-    return bytes.toString("latin1");
   }
 }
