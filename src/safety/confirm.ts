@@ -23,11 +23,20 @@ const REFUSALS: Record<Exclude<Answer, "yes" | "unsupported">, string> = {
   unanswered: "The question about this call got no answer.",
 };
 
+const MAX_DESCRIPTION = 200;
+
+/** On one line, in a code span that it cannot close, since some clients render the question as Markdown. */
+function quoted(text: string): string {
+  const short = text.length > MAX_DESCRIPTION ? `${text.slice(0, MAX_DESCRIPTION)}...` : text;
+  return `\`${visible(short).replaceAll("`", "\\x60")}\``;
+}
+
 function question(tool: string, { action, session }: Plan, effects: Effect[]): string {
   return [
     `Allow ${tool}${session ? ` in session ${session.id}` : ""}?`,
     `Action: ${visible(action)}`,
     `This can ${effects.map((effect) => `${MEANINGS[effect]} (${effect})`).join("; ")}.`,
+    ...(session ? [`Target (untrusted text): ${quoted(session.target.info.description)}`] : []),
   ].join("\n");
 }
 

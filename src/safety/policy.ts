@@ -1,6 +1,8 @@
 import { EFFECTS, type Effect } from "../debugger/effects.ts";
+import type { Disposition } from "../debugger/model.ts";
 import type { TargetInfo } from "../debugger/target.ts";
 import { RingsideError } from "../errors.ts";
+import type { Tool } from "../tools/tool.ts";
 
 export interface PolicySettings {
   readOnly: boolean;
@@ -16,12 +18,46 @@ type Subject = Pick<TargetInfo, "origin" | "kernel">;
 
 /** A mode that forbids every effect but those listed, whatever else the operator says. */
 interface Boundary {
-  flag: string;
+  setting: string;
   permits: readonly Effect[];
 }
 
-const READ_ONLY: Boundary = { flag: "--read-only", permits: ["read", "attach", "control"] };
-const OBSERVE: Boundary = { flag: "--mode observe", permits: ["read", "attach"] };
+/** How the operator wrote a setting, so that a refusal names the thing to change. */
+interface Spelling {
+  readOnly: string;
+  observe: string;
+  list(name: "allow" | "ask" | "deny", effects: string): string;
+}
+
+const AS_FLAG: Spelling = {
+  readOnly: "--read-only",
+  observe: "--mode observe",
+  list: (name, effects) => `--${name} ${effects}`,
+};
+const IN_FILE: Spelling = {
+  readOnly: "the configuration's readOnly",
+  observe: "the configuration's mode observe",
+  list: (name, effects) => `the configuration's ${name} ${effects}`,
+};
+const NOTHING_SET: PolicySettings = { readOnly: false, mode: "full", allow: [], ask: [], deny: [] };
+
+function boundariesOf({ readOnly, mode }: PolicySettings, spelling: Spelling): Boundary[] {
+  const boundaries: Boundary[] = [];
+  if (readOnly) boundaries.push({ setting: spelling.readOnly, permits: ["read", "attach", "control"] });
+  if (mode === "observe") boundaries.push({ setting: spelling.observe, permits: ["read", "attach"] });
+  return boundaries;
+}
+
+function refuseWidening(boundaries: Boundary[], settings: PolicySettings, spelling: Spelling): void {
+  for (const { setting, permits } of boundaries)
+    for (const list of ["allow", "ask"] as const) {
+      const beyond = settings[list].filter((effect) => !permits.includes(effect)).join(",");
+      if (beyond)
+        throw new RingsideError("INVALID_ARGUMENT", `${spelling.list(list, beyond)} would widen ${setting}.`, {
+          next: `Leave out one of the two: ${setting} permits only ${permits.join(", ")}.`,
+        });
+    }
+}
 
 function asksByDefault(effect: Effect, subject: Subject | undefined): boolean {
   if (effect === "breakpoint") return subject?.kernel === true;
@@ -29,26 +65,43 @@ function asksByDefault(effect: Effect, subject: Subject | undefined): boolean {
   return effect === "write" || effect === "host";
 }
 
-/** Which effects are permitted, which need a person's yes and which are forbidden. The strictest setting wins. */
+/**
+ * Which effects are permitted, which need a person's yes and which are forbidden. The strictest setting wins, except
+ * that `--allow` lifts the configuration's `ask`.
+ */
 export class Policy {
-  readonly #settings: PolicySettings;
+  readonly #flags: PolicySettings;
+  readonly #file: PolicySettings;
   readonly #boundaries: Boundary[];
 
   constructor(settings: PolicySettings) {
-    this.#settings = settings;
-    this.#boundaries = [...(settings.readOnly ? [READ_ONLY] : []), ...(this.observing ? [OBSERVE] : [])];
-    for (const { flag, permits } of this.#boundaries)
-      for (const list of ["allow", "ask"] as const) {
-        const beyond = settings[list].filter((effect) => !permits.includes(effect)).join(",");
-        if (beyond)
-          throw new RingsideError("INVALID_ARGUMENT", `--${list} ${beyond} would widen ${flag}.`, {
-            next: `Leave out one of the two: ${flag} permits only ${permits.join(", ")}.`,
-          });
-      }
+    this.#flags = settings;
+    this.#file = settings.file ?? NOTHING_SET;
+    const inFile = boundariesOf(this.#file, IN_FILE);
+    this.#boundaries = [...boundariesOf(settings, AS_FLAG), ...inFile];
+    refuseWidening(this.#boundaries, settings, AS_FLAG);
+    // A flag may narrow what the file allows; only the file contradicting itself is a mistake.
+    refuseWidening(inFile, this.#file, IN_FILE);
   }
 
   get observing(): boolean {
-    return this.#settings.mode === "observe";
+    return this.#flags.mode === "observe" || this.#file.mode === "observe";
+  }
+
+  /** Closing needs no permission, so it must not be a way to kill an attached process where that is forbidden. */
+  checkOnClose(onClose: Disposition | undefined): void {
+    if (onClose !== "terminate" || !this.forbids("write")) return;
+    const against = this.#flagsAgainst("write").join(" and ");
+    throw new RingsideError(
+      "INVALID_ARGUMENT",
+      `--on-close terminate (or onClose) ends attached processes, which needs write: forbidden by ${against}.`,
+      { next: "Use --on-close suspend for a target that must not run on." },
+    );
+  }
+
+  /** The effects of a tool's mildest use, a permitted one if there is any. */
+  mildestUse({ leastEffects, otherUse }: Pick<Tool, "leastEffects" | "otherUse">): readonly Effect[] {
+    return otherUse?.every((effect) => !this.forbids(effect)) ? otherUse : leastEffects;
   }
 
   forbids(effect: Effect): boolean {
@@ -68,20 +121,26 @@ export class Policy {
   /** Those of a call's effects that a person must confirm. `target` is absent where the call opens one. */
   toConfirm(effects: readonly Effect[], target: Subject | undefined): Effect[] {
     const subject = target ?? (effects.includes("spawn") ? { origin: "launched", kernel: false } : undefined);
-    const { ask, allow } = this.#settings;
-    const asks = (effect: Effect) =>
-      ask.includes(effect) || (!allow.includes(effect) && asksByDefault(effect, subject));
+    const asks = (effect: Effect) => {
+      for (const { ask, allow } of [this.#flags, this.#file]) {
+        if (ask.includes(effect)) return true;
+        if (allow.includes(effect)) return false;
+      }
+      return asksByDefault(effect, subject);
+    };
     return EFFECTS.filter((effect) => effects.includes(effect) && asks(effect));
   }
 
   /** The change of flags after which these effects would run without a question. */
   flagsToSkipAsking(effects: readonly Effect[]): string {
-    const asked = effects.filter((effect) => this.#settings.ask.includes(effect));
+    const asked = effects.filter((effect) => this.#flags.ask.includes(effect));
     return `with --allow ${effects.join(",")}${asked.length > 0 ? ` and without --ask ${asked.join(",")}` : ""}`;
   }
 
   #flagsAgainst(effect: Effect): string[] {
-    const flags = this.#boundaries.filter(({ permits }) => !permits.includes(effect)).map(({ flag }) => flag);
-    return this.#settings.deny.includes(effect) ? [...flags, `--deny ${effect}`] : flags;
+    const against = this.#boundaries.filter(({ permits }) => !permits.includes(effect)).map(({ setting }) => setting);
+    if (this.#flags.deny.includes(effect)) against.push(AS_FLAG.list("deny", effect));
+    if (this.#file.deny.includes(effect)) against.push(IN_FILE.list("deny", effect));
+    return against;
   }
 }

@@ -8,7 +8,7 @@ import { breakpointRow } from "../render/breakpoints.ts";
 import { sessionResult } from "../render/state.ts";
 import { counted } from "../render/text.ts";
 import { expression, inFrame, integer, location, text } from "./arguments.ts";
-import { EXPRESSION_EFFECTS, expressionEffects, invalid, refuseUnused, sessionPlan } from "./plans.ts";
+import { EXPRESSION_EFFECTS, expressionEffects, invalid, placeText, refuseUnused, sessionPlan } from "./plans.ts";
 import { defineTool, type Plan, type ToolContext } from "./tool.ts";
 
 const schema = z.strictObject({
@@ -51,9 +51,11 @@ function planAdding(session: Session, args: Args, context: ToolContext): Plan {
   };
   const evaluated = [condition, ...(log ? expressionsIn(log) : []), ...(kind === "data" ? subjects : [])];
   const action = [
-    `Add ${kind} breakpoints at ${JSON.stringify(subjects)}`,
+    `Add ${temporary ? "temporary " : ""}${kind} breakpoints at ${JSON.stringify(subjects)}${placeText(args)}`,
     condition !== undefined && `with the condition ${JSON.stringify(condition)}`,
     log && `that log ${JSON.stringify(log.text)}`,
+    hit && `on hit ${args.hit}`,
+    (condition !== undefined || log) && "(evaluated every time that one is reached, with no further question)",
   ];
   return sessionPlan(session, context, {
     effects: ["breakpoint", ...expressionEffects(session, evaluated)],

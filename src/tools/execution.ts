@@ -30,9 +30,15 @@ const resume = defineTool({
     session.need("execution");
     const until = args.until === undefined ? undefined : parseLocation(args.until);
     const options = { until, reverse: args.reverse, passException: args.pass_exception };
+    const action = [
+      "Resume the target",
+      args.reverse && "backwards",
+      until && `until ${args.until}`,
+      args.pass_exception && "and pass it the exception",
+    ];
     return sessionPlan(session, context, {
       effects: until ? ["control", "breakpoint"] : ["control"],
-      action: `Resume the target${args.reverse ? " backwards" : ""}${until ? ` until ${args.until}` : ""}`,
+      action: action.filter(Boolean).join(" "),
       async run() {
         const unbound = await session.run.resume(options, context.job);
         if (unbound === undefined) return report(session, context, { style: "brief" });

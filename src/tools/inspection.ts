@@ -88,6 +88,18 @@ function checkRoomToWatch({ watches }: Session, expressions: string[]): void {
     throw invalid(`A session holds at most ${MAX_WATCHES} watches.`, "Drop some with watch: remove.");
 }
 
+/** A watch runs again inside calls that are offered, and audited, as only reading. */
+function refuseEffectsInWatches(session: Session, expressions: string[]): void {
+  for (const watch of expressions) {
+    const effects = expressionEffects(session, [watch]).filter((effect) => effect !== "read");
+    if (effects.length > 0)
+      throw invalid(
+        `A watch runs at every stop and may only read, but ${JSON.stringify(watch)} needs ${effects.join(", ")}.`,
+        "Evaluate it without watch, each time that it is needed.",
+      );
+  }
+}
+
 function removeWatches(session: Session, expressions: string[]) {
   const unknown = expressions.filter((watch) => !session.watches.has(watch));
   if (unknown.length > 0)
@@ -118,6 +130,7 @@ const evaluate = defineTool({
         action: `Stop watching ${listed}`,
         run: async () => removeWatches(session, expressions),
       });
+    if (watch) refuseEffectsInWatches(session, expressions);
     return sessionPlan(session, context, {
       effects: expressionEffects(session, expressions),
       action: `Evaluate ${listed}${placeText(args)}${watch ? ", now and at every stop and snapshot" : ""}`,

@@ -62,6 +62,7 @@ const launch = defineTool({
       `Launch ${JSON.stringify([request.program, ...request.args])}`,
       request.cwd && `in ${request.cwd}`,
       args.env && `with the environment ${JSON.stringify(args.env)}`,
+      request.followChildren && "following its children",
       wanted.length > 0 && `and break at ${JSON.stringify(args.break_at)}`,
     ];
 
@@ -134,9 +135,8 @@ const list = defineTool({
 
 /** What would happen anyway when the server ends needs no permission: a session can always be closed. */
 function closingEffect({ target, disposition }: Session, chosen: Disposition | undefined): Effect {
-  if (chosen === undefined || target.info.origin === "dump") return "read";
-  if (chosen === "terminate" && target.info.origin === "attached") return "write";
-  return chosen === disposition ? "read" : "control";
+  if (chosen === undefined || chosen === disposition || target.info.origin === "dump") return "read";
+  return chosen === "terminate" && target.info.origin === "attached" ? "write" : "control";
 }
 
 const close = defineTool({

@@ -38,6 +38,8 @@ export interface Tool<Schema extends z.ZodType = z.ZodType> {
   schema: Schema;
   /** The effects of its mildest use: where the policy forbids one of them, the tool is not offered. */
   leastEffects: readonly Effect[];
+  /** The effects of a second use that needs none of `leastEffects`, and keeps the tool on offer without them. */
+  otherUse?: readonly Effect[];
   /** Every effect that some use can have. A plan with any other is refused as a fault. */
   effects: readonly Effect[];
   /** Pause and close run even when the audit log cannot be written. */

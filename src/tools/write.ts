@@ -103,6 +103,7 @@ const write = defineTool({
   description: "Change a variable, register or memory, or feed stdin.",
   schema,
   leastEffects: ["write"],
+  otherUse: ["spawn"],
   effects: ["spawn", "execute", "write", "host"],
   plan(args, context) {
     const session = context.sessions.get(args.session);
