@@ -10,6 +10,7 @@ import { loadFormat } from "../render/format.ts";
 import { AuditLog } from "../safety/audit.ts";
 import { Pipeline } from "../safety/pipeline.ts";
 import { Policy } from "../safety/policy.ts";
+import { maskText, registerSecret, registerSecretsIn } from "../safety/secrets.ts";
 import { TOOLS } from "../tools/index.ts";
 import { listEngines } from "./engines.ts";
 import type { Flags } from "./flags.ts";
@@ -17,7 +18,7 @@ import type { Flags } from "./flags.ts";
 const NO_TOKEN = "No token is asked for: every user and program on this machine can use the debugger.";
 
 function warn(message: string): void {
-  process.stderr.write(`ringside-mcp: ${message}\n`);
+  process.stderr.write(`ringside-mcp: ${maskText(message, "likely")}\n`);
 }
 
 /** Puts the parts together and serves stdio or HTTP. Returns the exit code. */
@@ -25,17 +26,31 @@ export async function serve(flags: Flags, version: string): Promise<number> {
   const { maxSessions, idleTimeoutMs, onClose, groups, confirmTimeoutMs, sourceFolders } = flags;
   const policy = new Policy(flags.policy);
   policy.checkOnClose(flags.onClose);
+  for (const { endpoint, kernel } of Object.values(flags.profiles))
+    for (const connection of [endpoint, kernel]) registerSecretsIn(connection ?? "");
+  registerSecretsIn(flags.symbols ?? "");
   const audit = new AuditLog(flags.auditLog ?? join(stateFolder(), "audit.jsonl"), warn);
   const format = await loadFormat(flags.format);
+  const trace = flags.verbose ? (line: string) => void process.stderr.write(`ringside-mcp: ${line}\n`) : undefined;
 
   function createClient(defaultRoots: () => string[], openElsewhere?: () => number) {
     const sessions = new Sessions({ engines: listEngines(flags), maxSessions, idleTimeoutMs, onClose, openElsewhere });
-    const pipeline = new Pipeline({ tools: TOOLS, groups, sessions, policy, audit, format });
+    const pipeline = new Pipeline({
+      tools: TOOLS,
+      groups,
+      sessions,
+      policy,
+      audit,
+      format,
+      redact: flags.redact,
+      trace,
+    });
     return createServer({ pipeline, sessions, version, confirmTimeoutMs, sourceFolders, defaultRoots });
   }
 
   if (flags.http) {
     const { port, token = randomBytes(24).toString("base64url") } = flags.http;
+    if (token) registerSecret(token);
     const notices = token === false ? [NO_TOKEN] : flags.http.token === undefined ? [`Bearer token: ${token}`] : [];
     return serveHttp(
       // The folder in which a shared server was started says nothing about its clients' projects.

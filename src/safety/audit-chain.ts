@@ -1,5 +1,5 @@
 // How the lines of an audit log are sealed and linked. docs/audit.md describes the format.
-import { createRequire } from "node:module";
+import nodeModule from "node:module";
 
 export const FORMAT_VERSION = 1;
 export const LINE_START = '{"v":';
@@ -12,7 +12,7 @@ let hashing: typeof import("node:crypto") | undefined;
 
 export function sha256(data: string | Uint8Array): string {
   // Loaded on first use, to keep it out of the cold start.
-  hashing ??= createRequire(process.execPath)("node:crypto") as typeof import("node:crypto");
+  hashing ??= nodeModule.createRequire(process.execPath)("node:crypto") as typeof import("node:crypto");
   return hashing.createHash("sha256").update(data).digest("hex");
 }
 

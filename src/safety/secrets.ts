@@ -78,3 +78,8 @@ export function maskText(text: string, reach: Reach): string {
   }
   return masked + text.slice(from);
 }
+
+/** Registers the key, password or credentials in a connection string or URL. */
+export function registerSecretsIn(connection: string): void {
+  for (const [start, end] of secretSpans(connection, "likely")) registerSecret(connection.slice(start, end));
+}
