@@ -27,7 +27,12 @@ function rawServer([program, ...args]) {
       `${JSON.stringify({ jsonrpc: "2.0", id, method: "tools/call", params: { name, arguments: args } })}\n`,
     );
   child.stderr.resume();
-  return { child, send, reply: async () => JSON.parse((await lines.next()).value), closed: once(child, "close") };
+  /** Passes over notifications. */
+  async function reply() {
+    const message = JSON.parse((await lines.next()).value);
+    return "id" in message ? message : reply();
+  }
+  return { child, send, reply, closed: once(child, "close") };
 }
 
 async function serverInMidCall(command) {
