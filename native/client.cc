@@ -1,12 +1,19 @@
 // Opening and ending targets (IDebugClient).
 #include "debugger.h"
+#include "file_fence.h"
 
 namespace ringside {
 namespace {
 
 Value libraries(Debugger& debugger, const Value&) { return describeLibraries(debugger.libraries); }
 
+Value permitPaths(Debugger&, const Value& arguments) {
+  for (const Value& path : arguments["paths"].list()) permitPath(path.text());
+  return {};
+}
+
 Value openDump(Debugger& debugger, const Value& arguments) {
+  permitPath(arguments["path"].text());
   check(debugger.client->OpenDumpFileWide(arguments["path"].text().c_str(), 0), "OpenDumpFile");
   check(debugger.control->WaitForEvent(0, INFINITE), "WaitForEvent");
   return {};
@@ -21,6 +28,8 @@ Value endSession(Debugger& debugger, const Value& arguments) {
 
 }  // namespace
 
-Methods clientMethods() { return {{"libraries", libraries}, {"openDump", openDump}, {"endSession", endSession}}; }
+Methods clientMethods() {
+  return {{"libraries", libraries}, {"permitPaths", permitPaths}, {"openDump", openDump}, {"endSession", endSession}};
+}
 
 }  // namespace ringside

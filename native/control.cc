@@ -1,4 +1,6 @@
 // Commands, disassembly and what the target is (IDebugControl).
+#include "aliases.h"
+#include "code_fence.h"
 #include "debugger.h"
 
 namespace ringside {
@@ -46,12 +48,20 @@ Value selectScope(Debugger& debugger, const Value& arguments) {
   return {};
 }
 
+HRESULT executeAsTyped(Debugger& debugger, const std::wstring& command) {
+  const NamedLibraries named(command);
+  return debugger.control->ExecuteWide(DEBUG_OUTCTL_THIS_CLIENT, command.c_str(),
+                                       DEBUG_EXECUTE_NO_REPEAT | DEBUG_EXECUTE_NOT_LOGGED);
+}
+
 Value execute(Debugger& debugger, const Value& arguments) {
   debugger.view.settle(arguments["scope"]);
   debugger.input.reset();
   debugger.output.begin(arguments["limit"].u32(), true);
-  const HRESULT code = debugger.control->ExecuteWide(DEBUG_OUTCTL_THIS_CLIENT, arguments["command"].text().c_str(),
-                                                     DEBUG_EXECUTE_NO_REPEAT | DEBUG_EXECUTE_NOT_LOGGED);
+  const std::wstring& command = arguments["command"].text();
+  const HRESULT code = arguments["asTyped"].flag()
+                           ? executeAsTyped(debugger, command)
+                           : executeVerbatim(debugger.control.get(), DEBUG_OUTCTL_THIS_CLIENT, command);
   debugger.client->FlushCallbacks();
   CapturedOutput output = debugger.output.take();
   ULONG status = DEBUG_STATUS_NO_DEBUGGEE;
@@ -94,8 +104,7 @@ Value trapContext(Debugger& debugger, const Value& arguments) {
   debugger.view.borrow(arguments["scope"]);
   const Bytes own = scopeContext(debugger);
   const std::wstring command = L".trap 0n" + std::to_wstring(arguments["address"].u64());
-  const HRESULT code = debugger.control->ExecuteWide(DEBUG_OUTCTL_IGNORE, command.c_str(),
-                                                     DEBUG_EXECUTE_NO_REPEAT | DEBUG_EXECUTE_NOT_LOGGED);
+  const HRESULT code = executeVerbatim(debugger.control.get(), DEBUG_OUTCTL_IGNORE, command);
   Bytes context = scopeContext(debugger);
   if (FAILED(code) || context == own) return {};
   return context;

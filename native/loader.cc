@@ -2,7 +2,9 @@
 
 #include <cstring>
 
+#include "code_fence.h"
 #include "error.h"
+#include "file_fence.h"
 
 namespace ringside {
 namespace {
@@ -118,6 +120,12 @@ Libraries loadLibraries(const std::wstring& folder) {
   const HMODULE bound = boundImport(dbgeng, "dbghelp.dll");
   if (bound && bound != dbghelp) {
     throw EngineError{HRESULT_FROM_WIN32(ERROR_INVALID_DLL), "Binding to the engine's own dbghelp.dll", pathOf(bound)};
+  }
+  permitPath(folder);
+  raiseFileFence();
+  raiseCodeFence(folder);
+  for (const HMODULE library : {dbghelp, dbgeng, GetModuleHandleW(L"dbgcore.dll"), GetModuleHandleW(L"dbgmodel.dll")}) {
+    fence(library);
   }
   return {dbgeng, dbghelp};
 }

@@ -1,4 +1,5 @@
 // Modules and the state of their symbols (IDebugSymbols).
+#include "aliases.h"
 #include "debugger.h"
 // After windows.h.
 #include <psapi.h>
@@ -50,6 +51,7 @@ Value setSearchPath(Debugger& debugger, const Value& arguments) {
 }
 
 Value reload(Debugger& debugger, const Value& arguments) {
+  const HiddenAliases hidden(debugger.control.get(), arguments["arguments"].text());
   check(debugger.symbols->ReloadWide(arguments["arguments"].text().c_str()), "Reload");
   return {};
 }

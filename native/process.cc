@@ -2,6 +2,7 @@
 #include <array>
 
 #include "debugger.h"
+#include "file_fence.h"
 
 namespace ringside {
 namespace {
@@ -27,6 +28,7 @@ void ensureConsole() {
 }
 
 Value launch(Debugger& debugger, const Value& arguments) {
+  const OpenFileFence open;
   if (arguments["needsConsole"].flag()) ensureConsole();
   std::array<HANDLE, 3> pipes{}, own{};
   for (size_t index = 0; index < pipes.size(); index++) {
@@ -103,6 +105,7 @@ Value saveDump(Debugger& debugger, const Value& arguments) {
   constexpr ULONG kFull = kSmall | DEBUG_FORMAT_USER_SMALL_FULL_MEMORY | DEBUG_FORMAT_USER_SMALL_FULL_MEMORY_INFO |
                           DEBUG_FORMAT_USER_SMALL_IGNORE_INACCESSIBLE_MEM;
   debugger.view.borrow(arguments["scope"]);
+  permitPath(arguments["path"].text());
   const bool full = arguments["full"].flag();
   const bool kernel = arguments["kernel"].flag();
   check(debugger.client->WriteDumpFileWide(arguments["path"].text().c_str(), 0,

@@ -1,6 +1,7 @@
 // Where locals and the results of expressions are, and of what type (symbol groups and typed data).
 #include <cstring>
 
+#include "aliases.h"
 #include "registers.h"
 
 namespace ringside {
@@ -45,6 +46,7 @@ Value writeLocal(Debugger& debugger, const Value& arguments) {
   IDebugSymbolGroup2* created = nullptr;
   check(debugger.symbols->CreateSymbolGroup2(&created), "CreateSymbolGroup");
   const Com<IDebugSymbolGroup2> group(created);
+  const HiddenAliases hidden(debugger.control.get(), arguments["name"].text() + L" " + arguments["value"].text());
   ULONG index = DEBUG_ANY_ID;
   check(group->AddSymbolWide(arguments["name"].text().c_str(), &index), "AddSymbol");
   check(group->WriteSymbolWide(index, arguments["value"].text().c_str()), "WriteSymbol");
@@ -118,14 +120,14 @@ Record describeResult(Debugger& debugger, const TypedData& data) {
 // A typed request fails in silence; only the command prints why.
 void printFailure(Debugger& debugger, const std::wstring& expression) {
   debugger.output.begin(kFailureOutputLimit, false);
-  debugger.control->ExecuteWide(DEBUG_OUTCTL_THIS_CLIENT, (L"?? " + expression).c_str(),
-                                DEBUG_EXECUTE_NO_REPEAT | DEBUG_EXECUTE_NOT_LOGGED);
+  executeVerbatim(debugger.control.get(), DEBUG_OUTCTL_THIS_CLIENT, L"?? " + expression);
   debugger.client->FlushCallbacks();
 }
 
 Value evaluate(Debugger& debugger, const Value& arguments) {
   debugger.view.borrow(arguments["scope"]);
   const std::wstring& expression = arguments["expression"].text();
+  const HiddenAliases hidden(debugger.control.get(), expression);
   TypedRequest evaluation{};
   evaluation.operation = kEvaluate;
   const HRESULT code = request(debugger, evaluation, narrow(expression));
@@ -143,8 +145,7 @@ Value evaluate(Debugger& debugger, const Value& arguments) {
 // Unlike `execute`, this runs in the borrowed process and leaves the user's own thread and frame selected.
 Value consult(Debugger& debugger, const Value& arguments) {
   debugger.output.begin(arguments["limit"].u32(), true);
-  debugger.control->ExecuteWide(DEBUG_OUTCTL_THIS_CLIENT, arguments["command"].text().c_str(),
-                                DEBUG_EXECUTE_NO_REPEAT | DEBUG_EXECUTE_NOT_LOGGED);
+  executeVerbatim(debugger.control.get(), DEBUG_OUTCTL_THIS_CLIENT, arguments["command"].text());
   debugger.client->FlushCallbacks();
   return debugger.output.take().text;
 }

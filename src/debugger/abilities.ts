@@ -35,7 +35,11 @@ export interface Commands {
    * Runs in the given frame, or else in whatever context earlier commands left. A command that resumes the target
    * returns once it runs, and the stop arrives as a change of state. Ends early on cancellation and at the deadline.
    */
-  run(command: string, place: Place | undefined, job: Job): Promise<{ output: string; cut?: "size" | "deadline" }>;
+  run(
+    command: string,
+    place: Place | undefined,
+    job: Job,
+  ): Promise<{ output: string; cut?: "size" | "deadline" | "resumed" }>;
 }
 
 /** `resume` and `step` report the state `running` before they return; the stop is a later change of state. */

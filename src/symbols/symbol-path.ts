@@ -25,6 +25,8 @@ export interface SymbolPath {
 const URL_SCHEME = /^[a-z][a-z0-9+.-]+:[\\/]{2}|^https?:/i;
 // `\??\` and `\\?\` lead to shares and devices as well as to drives.
 const SHARE = /^[\\/]([\\/]|\?\?[\\/])/;
+/** Windows finds these in every folder. */
+const DOS_DEVICE = /(?:^|[\\/:])(?:con|prn|aux|nul|conin\$|conout\$|(?:com|lpt)[1-9¹²³])[ .:]*$/i;
 const DRIVE = /^[a-z]:[\\/]/i;
 
 /** The symbol paths that the operator named, in the order of search. */
@@ -35,6 +37,11 @@ export function operatorSymbolPaths(flag: string | undefined, env: Record<string
 /** Whether using this path could contact another machine. Judged from the text alone, so in doubt it says yes. */
 export function reachesNetwork(symbolPath: string): boolean {
   return elementsOf(symbolPath).some((element) => storesOf(element).some(isRemote) || element.some(isRemote));
+}
+
+/** A URL, a share or a device, in any spelling. */
+export function isElsewhere(path: string): boolean {
+  return URL_SCHEME.test(path) || SHARE.test(path) || (process.platform === "win32" && DOS_DEVICE.test(path));
 }
 
 export function defaultCache(): string {
@@ -84,7 +91,7 @@ function storesOf([keyword = "", ...rest]: string[]): string[] {
 }
 
 function isRemote(location: string): boolean {
-  return /^microsoft$/i.test(location) || URL_SCHEME.test(location) || SHARE.test(location);
+  return /^microsoft$/i.test(location) || isElsewhere(location);
 }
 
 /** Each local store of a chain caches for the remote ones to its right. Returns the local ones. */

@@ -10,6 +10,7 @@ import { defineTool } from "./tool.ts";
 const CUT_NOTES = {
   size: "The command printed more than is kept, and its output is cut: ask for less.",
   deadline: "The command was interrupted at the deadline: ask for less, or raise timeout_ms.",
+  resumed: "The target had not stopped again, so the commands after the one that resumed it were not run.",
 };
 
 const command = defineTool({

@@ -1,16 +1,15 @@
 import { resolve } from "node:path";
 import type { Effect } from "../debugger/effects.ts";
-import { reachesNetwork } from "../symbols/symbol-path.ts";
+import { isElsewhere, reachesNetwork } from "../symbols/symbol-path.ts";
 
-const URL_START = /^[a-z][a-z\d+.-]+:[\\/]{2}/i;
 const DRIVE = /^[a-z]:[\\/]/i;
 const LONG_DRIVE = /^\\\\\?\\[a-z]:\\/i;
-/** Shares, devices, and NT's own `\??\` spelling of both. */
-const SHARE_OR_DEVICE = /^[\\/]([\\/]|\?\?[\\/])/;
+/** After `\\?\C:` it can climb out of the drive, to `UNC` or a device. */
+const PARENT = /[\\/]\.\.[ .]*(?:[\\/]|$)/;
 
 function isRemote(given: string): boolean {
   const path = given.replace(/^[\s"]+/, "");
-  return URL_START.test(path) || (SHARE_OR_DEVICE.test(path) && !LONG_DRIVE.test(path));
+  return LONG_DRIVE.test(path) ? PARENT.test(path) : isElsewhere(path);
 }
 
 /** A path with a drive stays as it is on every system: under Wine it means something too. */

@@ -232,13 +232,16 @@ export interface Methods extends HostMethods {
   writeRegister(args: { scope: Scope; name: string; bytes: Uint8Array }): undefined;
   writeLocal(args: { scope: Scope; name: string; value: string }): undefined;
   libraries(args: object): Library[];
+  /** The engine can open no share or device, such as a pipe or a serial port, unless it was named here. */
+  permitPaths(args: { paths: string[] }): undefined;
   openDump(args: { path: string }): undefined;
   endSession(args: { flags: number }): undefined;
   describeTarget(args: object): TargetFacts;
   storedException(args: object): { thread: number; record: ExceptionRecord; context: Uint8Array } | undefined;
   bugcheck(args: object): Bugcheck | undefined;
   selectScope(args: { scope: Scope }): undefined;
-  execute(args: { command: string; limit: number; scope?: Scope }): CommandOutcome;
+  /** Only `asTyped`, which is for a command that has the effect `host`, expands aliases and loads the DLLs it names. */
+  execute(args: { command: string; limit: number; scope?: Scope; asTyped?: boolean }): CommandOutcome;
   disassemble(args: { scope: Scope; address: bigint; count: number }): {
     address: bigint;
     bytes: Uint8Array;

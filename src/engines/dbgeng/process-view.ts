@@ -26,9 +26,12 @@ export class ProcessView {
     this.memory = memoryOf(debuggee, this.variables);
     this.registers = registersOf(debuggee, this.stacks);
     this.disassembly = disassemblyOf(debuggee, this.threads);
-    this.commands = commandsOf(this.stacks, (request, signal) =>
-      debuggee.link.call("execute", request, signal).finally(() => debuggee.space.forget()),
-    );
+    this.commands = commandsOf({
+      link: debuggee.link,
+      stacks: this.stacks,
+      execute: (request, signal) =>
+        debuggee.link.call("execute", request, signal).finally(() => debuggee.space.forget()),
+    });
   }
 
   /** Memory or registers may have changed. */

@@ -37,7 +37,12 @@ export class SearchPath {
       this.#files.add(file);
       this.#folders.add(this.#link.runtime.toWindows(await this.#safeFolderOf(file)));
     }
-    if (this.#folders.size > known) await this.#link.call("setSearchPath", { path: [...this.#folders].join(";") });
+    if (this.#folders.size === known) return;
+    const paths = [...this.#folders];
+    await Promise.all([
+      this.#link.call("permitPaths", { paths: paths.slice(known) }),
+      this.#link.call("setSearchPath", { path: paths.join(";") }),
+    ]);
   }
 
   async dispose(): Promise<void> {

@@ -1,3 +1,4 @@
+import { EventEmitter, once } from "node:events";
 import type { Effect } from "../../debugger/effects.ts";
 import type { Disposition, Place, Stack, TargetState } from "../../debugger/model.ts";
 import type { Target, TargetInfo, TargetListener } from "../../debugger/target.ts";
@@ -14,6 +15,7 @@ export abstract class DbgEngTarget implements Target {
   protected view: ProcessView;
   protected readonly listener: TargetListener;
   readonly #checksums = new SourceChecksums();
+  readonly #changes = new EventEmitter();
 
   constructor(view: ProcessView, listener: TargetListener) {
     this.view = view;
@@ -90,5 +92,13 @@ export abstract class DbgEngTarget implements Target {
   protected enter(state: TargetState): void {
     this.state = state;
     this.listener.stateChanged(state);
+    this.#changes.emit("state");
+  }
+
+  /** Waits until the target no longer runs, or for `signal`. Returns whether it is stopped. */
+  protected async awaitStop(signal: AbortSignal): Promise<boolean> {
+    while (this.state.kind === "running" && !signal.aborted)
+      await once(this.#changes, "state", { signal }).catch(() => {});
+    return this.state.kind === "stopped";
   }
 }

@@ -1,11 +1,30 @@
+// The guard for C++ expressions. The evaluator can assign to memory, but cannot call.
 import type { Effect } from "../../../debugger/effects.ts";
 
-/** Names, numbers and operators. Quotes, `$` aliases, `;` and `@@` could lead out of the C++ evaluator. */
-const PLAIN = /^(?:[\w\s.,:!()[\]+\-*/%&|^~<>=?]|@(?!@))*$/;
-const ASSIGNMENT = /\+\+|--|<<=|>>=|(?<![=!<>])=(?!=)|[=!<>]==/;
+/** Those that the engine computes. Other names with `$` may be aliases, and `$<` runs a script. */
+export const PSEUDO_REGISTER =
+  /\$(?:t1?\d|e?ip|ra|retreg|csp|peb|teb|tid|tpid|proc|thread|prcb|pcr|frame|scopeip|exentry|ptrsize|pagesize|ea2?|exp|bug_code|bug_param[1-4]|exr_code|exr_param\d)(?!\w)/gi;
 
-/** What evaluating a C++ expression could do. The evaluator can assign to memory, but cannot call. */
+const CHARACTER = /(?<![\w'])(L?)'(?:([ -&(-[\]-~])|\\([0abfnrtv\\'"])|\\x([\da-fA-F]{1,2}))'(?![\w'])/g;
+const ESCAPES: Record<string, number> = { 0: 0, a: 7, b: 8, t: 9, n: 10, v: 11, f: 12, r: 13 };
+/** Names, numbers and operators. Quotes, `$` aliases, `;` and `@@` could lead out of the C++ evaluator. */
+const PLAIN = /^(?:[\w \t\r\n.,:!()[\]+\-*/%&|^~<>=?]|@(?!@))*$/;
+const ASSIGNMENT = /\+\+|--|<<=|>>=|(?<![=!<>])=(?!=)|[=!<>+\-*/%&|^]==/;
+const UNCLOSED_ANGLE = /(?<=\w)<(?![^<>]*>(?!=))/g;
+
+/** The text that goes to the engine: the same meaning, with nothing that the engine could read in another way. */
+export function rebuildExpression(expression: string): string {
+  const text = expression.replace(CHARACTER, (_all, wide: string, plain?: string, escaped?: string, digits = "") => {
+    const code = ESCAPES[escaped ?? ""] ?? (plain ?? escaped)?.charCodeAt(0) ?? Number.parseInt(digits, 16);
+    return `((${wide ? "wchar_t" : "char"})${code})`;
+  });
+  // A name may end in `>`, which would make `size<int>=1` an assignment.
+  return text.includes(">=") ? text.replace(UNCLOSED_ANGLE, " <") : text;
+}
+
+/** What evaluating the rebuilt expression could do. */
 export function expressionEffects(expression: string): Effect[] {
-  if (!PLAIN.test(expression)) return ["host"];
-  return ASSIGNMENT.test(expression) ? ["write"] : ["read"];
+  const text = rebuildExpression(expression);
+  if (!PLAIN.test(text.replace(PSEUDO_REGISTER, "_"))) return ["execute", "write", "host"];
+  return ASSIGNMENT.test(text) ? ["write"] : ["read"];
 }

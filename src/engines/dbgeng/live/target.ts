@@ -87,9 +87,12 @@ export class LiveTarget extends DbgEngTarget {
 
   override get commands(): Commands {
     const { view } = this;
-    return commandsOf(view.stacks, (request, signal) =>
-      this.#parts.runner.execute(request, signal).finally(() => view.changed()),
-    );
+    return commandsOf({
+      link: this.#parts.link,
+      stacks: view.stacks,
+      execute: (request, signal) => this.#parts.runner.execute(request, signal).finally(() => this.view.changed()),
+      awaitStop: (signal) => this.awaitStop(signal),
+    });
   }
 
   async begin(reason: "entry" | "attach"): Promise<void> {

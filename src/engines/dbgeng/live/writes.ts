@@ -1,6 +1,7 @@
 import type { Writes } from "../../../debugger/abilities.ts";
 import { hex } from "../../../debugger/numbers.ts";
 import { RingsideError } from "../../../errors.ts";
+import { rebuildExpression } from "../guard/expression.ts";
 import { explain, orElse } from "../link.ts";
 import { bytesOf } from "../machine.ts";
 import { refuseOtherSpaces } from "../native-view.ts";
@@ -18,7 +19,7 @@ export function writesOf(view: ProcessView): Writes {
       const inRegister = local && local.address === undefined;
       if (inRegister && assigned.type.kind !== "struct")
         await link
-          .call("writeLocal", { scope, name, value })
+          .call("writeLocal", { scope, name, value: rebuildExpression(value) })
           .catch(explain("EVALUATION_FAILED", "The variable is optimised away here", "Write its register instead."));
       else await variables.assign(name, value, place);
       view.changed();

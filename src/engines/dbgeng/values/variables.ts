@@ -2,6 +2,7 @@ import type { Place, Variable, VariablePage } from "../../../debugger/model.ts";
 import { RingsideError } from "../../../errors.ts";
 import type { EngineLocal, Scope } from "../addon.ts";
 import type { Debuggee } from "../debuggee.ts";
+import { rebuildExpression } from "../guard/expression.ts";
 import type { Stacks } from "../stack/stacks.ts";
 import { type Child, childrenOf, type OpenChildren } from "./children.ts";
 import { evaluateExpression } from "./evaluate.ts";
@@ -48,7 +49,8 @@ export class Variables {
 
   async valueOf(expression: string, place: Place): Promise<Value> {
     const scope = await this.#stacks.scopeOf(place);
-    const result = await evaluateExpression(this.#debuggee, await this.#followReferences(expression, scope), scope);
+    const text = await this.#followReferences(rebuildExpression(expression), scope);
+    const result = await evaluateExpression(this.#debuggee, text, scope);
     const type = await this.reader.types.ofResult(result);
     const { address } = result;
     const inMemory = address !== undefined && ["array", "struct", "function"].includes(type.kind);

@@ -1,0 +1,16 @@
+// Redirects what a loaded module imports.
+#pragma once
+
+#include "sdk.h"
+
+namespace ringside {
+
+// Does nothing if `importer` has no import of that name.
+void replaceImport(HMODULE importer, const char* name, void* replacement);
+
+template <class Function>
+void redirectImport(HMODULE importer, const char* name, Function* replacement) {
+  replaceImport(importer, name, reinterpret_cast<void*>(replacement));
+}
+
+}  // namespace ringside

@@ -1,0 +1,69 @@
+// The guard for WinDbg's commands: parse, allow and rebuild.
+import { EFFECTS, type Effect } from "../../../debugger/effects.ts";
+import { expressionEffects, rebuildExpression } from "./expression.ts";
+import { RULES } from "./table.ts";
+
+export interface ProvenCommand {
+  text: string;
+  effects: Effect[];
+}
+
+/** An unknown command can do anything, so denying any effect denies it too. */
+const UNPROVEN = EFFECTS.filter((effect) => effect !== "read");
+const MAX_COMMANDS = 64;
+/** Far below the length at which the engine cuts a line, even once character literals are spelt out. */
+const MAX_CHARACTERS = 2000;
+
+const THREAD = String.raw`~(?:[*.#]|\d+|~\[(?:0x)?[\da-f]+\])`;
+/** Lists threads, processes or systems, or selects one. */
+const SELECTION = new RegExp(String.raw`^(?:~|\|\|?|~\*|(?:(?!~\*)${THREAD}|\|\d+)(?: ?s)?)$`);
+const ON_THREADS = new RegExp(`^(${THREAD}) ?([kr].*)$`);
+const NAME_THEN_ARGUMENTS = /^(?:(\?\??) ?|(\S+)(?: |$))(.*)$/;
+
+/** The commands to run one by one in place of `line`, or undefined if any part of it cannot be proven. */
+export function proveCommands(line: string): ProvenCommand[] | undefined {
+  if (!/^[\t -~]*$/.test(line)) return undefined;
+  // No grammar admits a string that is not closed, so a `;` between quotes leaves the line unproven.
+  const parts = line.split(";").flatMap((part) => part.trim() || []);
+  if (parts.length > MAX_COMMANDS) return undefined;
+  const proven = parts.flatMap((part) => prove(part) ?? []);
+  return proven.length === parts.length ? proven : undefined;
+}
+
+export function commandEffects(line: string): Effect[] {
+  const found = proveCommands(line)?.flatMap(({ effects }) => effects) ?? UNPROVEN;
+  const beyondReading = UNPROVEN.filter((effect) => found.includes(effect));
+  return beyondReading.length > 0 ? beyondReading : ["read"];
+}
+
+/** The shares and devices that a person sees in a command, which confirming it lets the engine reach. */
+export function pathsNamedIn(line: string): string[] {
+  const paths = [...line.matchAll(/"([\\/]{2}[^";*]+)|(?<![\w:\\/"])([\\/]{2}[^\s";*,]+)/g)];
+  // Up to the share, as a command may name a DLL without its extension, or with a command after it.
+  return paths.flatMap(
+    ([, quoted, bare]) =>
+      /^..(?:[?.][\\/](?:UNC[\\/][^\\/]+[\\/]|pipe[\\/])?|[^\\/]+[\\/])[^\\/]+/i.exec(quoted ?? bare ?? "") ?? [],
+  );
+}
+
+function prove(written: string): ProvenCommand | undefined {
+  if (written.length > MAX_CHARACTERS) return undefined;
+  // Spaces count within a string or a character literal.
+  const command = written.replace(/("[^"]*"|'.')|[ \t]+/g, (_all, quoted?: string) => quoted ?? " ");
+  if (SELECTION.test(command)) return { text: command, effects: ["read"] };
+  const [, thread, rest] = ON_THREADS.exec(command) ?? [];
+  if (rest === undefined) return proveBare(command);
+  const inner = /^(?:k|r(?: |$))/.test(rest) ? proveBare(rest) : undefined;
+  return inner && { ...inner, text: `${thread} ${inner.text}` };
+}
+
+function proveBare(command: string): ProvenCommand | undefined {
+  const [, evaluator, word, args = ""] = NAME_THEN_ARGUMENTS.exec(command) ?? [];
+  const name = evaluator ?? word ?? "";
+  if (name === "??") {
+    const effects = expressionEffects(args);
+    return effects.includes("host") ? undefined : { text: `?? ${rebuildExpression(args)}`, effects };
+  }
+  const rule = RULES.find((one) => one.name.test(name) && one.grammar(args));
+  return rule && { text: `${name} ${args}`.trim(), effects: rule.effects };
+}
