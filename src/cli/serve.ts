@@ -34,7 +34,14 @@ export async function serve(flags: Flags, version: string): Promise<number> {
   const trace = flags.verbose ? (line: string) => void process.stderr.write(`ringside-mcp: ${line}\n`) : undefined;
 
   function createClient(defaultRoots: () => string[], openElsewhere?: () => number) {
-    const sessions = new Sessions({ engines: listEngines(flags), maxSessions, idleTimeoutMs, onClose, openElsewhere });
+    const sessions = new Sessions({
+      engines: listEngines(flags),
+      profiles: flags.profiles,
+      maxSessions,
+      idleTimeoutMs,
+      onClose,
+      openElsewhere,
+    });
     const pipeline = new Pipeline({
       tools: TOOLS,
       groups,

@@ -11,6 +11,7 @@ const MAX_BREAKPOINTS = 500;
 const LOG_TIMEOUT_MS = 5000;
 /** Breakpoints that serve one resume are numbered apart, so that the caller's have no gaps. */
 const FIRST_GOAL_ID = 1_000_000;
+const BEING_SET: Binding = { bound: false, why: "being set" };
 
 export interface BreakpointRequest {
   /** The site in the caller's words. */
@@ -30,6 +31,13 @@ export interface Breakpoint extends BreakpointRequest {
   binding: Binding;
 }
 
+/** What the tables of one session tree have in common. */
+export interface SharedBreakpoints {
+  entries: Map<number, Breakpoint>;
+  lastId: number;
+  tables: Set<BreakpointTable>;
+}
+
 /** A session's breakpoints. The target only reports that a site was reached; whether that stops it is decided here. */
 export class BreakpointTable {
   /** Conditions that could not be evaluated on the way to the current stop. */
@@ -37,12 +45,17 @@ export class BreakpointTable {
   readonly #target: Target;
   readonly #sites: () => Breakpoints;
   readonly #output: OutputLog;
-  readonly #entries = new Map<number, Breakpoint>();
-  #lastId = 0;
+  readonly #shared: SharedBreakpoints;
+  readonly #entries: Map<number, Breakpoint>;
+  /** The sites that this target has been given, and how they bound in it. */
+  readonly #bindings = new Map<number, Binding>();
   #goal: { id: number; active: boolean } = { id: FIRST_GOAL_ID, active: false };
   #removals: Promise<unknown> = Promise.resolve();
 
-  constructor(target: Target, sites: () => Breakpoints, output: OutputLog) {
+  constructor(target: Target, sites: () => Breakpoints, output: OutputLog, shared: SharedBreakpoints) {
+    this.#shared = shared;
+    this.#entries = shared.entries;
+    shared.tables.add(this);
     this.#target = target;
     this.#sites = sites;
     this.#output = output;
@@ -54,7 +67,7 @@ export class BreakpointTable {
 
   /** Adds all or none. */
   async add(requests: BreakpointRequest[]): Promise<Breakpoint[]> {
-    const sites = this.#sites();
+    this.#sites();
     if (this.#entries.size + requests.length > MAX_BREAKPOINTS)
       throw new RingsideError("INVALID_ARGUMENT", `A session holds at most ${MAX_BREAKPOINTS} breakpoints.`, {
         next: "Remove some with debug_breakpoints.",
@@ -62,11 +75,10 @@ export class BreakpointTable {
     const added: Breakpoint[] = [];
     try {
       for (const request of requests) {
-        const binding: Binding = { bound: false, why: "being set" };
-        const entry: Breakpoint = { ...request, id: ++this.#lastId, enabled: true, hits: 0, binding };
+        const entry: Breakpoint = { ...request, id: ++this.#shared.lastId, enabled: true, hits: 0, binding: BEING_SET };
         this.#entries.set(entry.id, entry);
         added.push(entry);
-        entry.binding = await sites.set(entry.id, entry.site);
+        await this.#spread(entry);
       }
     } catch (error) {
       for (const { id } of added) this.#discard(id);
@@ -78,7 +90,7 @@ export class BreakpointTable {
   async remove(ids: number[]): Promise<Breakpoint[]> {
     const entries = this.#find(ids);
     for (const entry of entries) {
-      if (entry.enabled) await this.#sites().remove(entry.id);
+      await this.#withdraw(entry.id);
       this.#entries.delete(entry.id);
     }
     return entries;
@@ -90,8 +102,8 @@ export class BreakpointTable {
       if (entry.enabled === enabled) continue;
       entry.enabled = enabled;
       try {
-        if (enabled) entry.binding = await this.#sites().set(entry.id, entry.site);
-        else await this.#sites().remove(entry.id);
+        if (enabled) await this.#spread(entry);
+        else await this.#withdraw(entry.id);
       } catch (error) {
         entry.enabled = !enabled;
         throw error;
@@ -100,17 +112,24 @@ export class BreakpointTable {
     return entries;
   }
 
+  /** Gives a new member of the tree the breakpoints that there are. */
+  async inherit(): Promise<void> {
+    const wanted = this.list().filter(({ enabled, site }) => enabled && site.kind !== "data");
+    await Promise.allSettled(wanted.map((entry) => this.#place(entry)));
+  }
+
   /** Sets the place that the next resume runs to. It lasts until `dropGoal`. */
   async setGoal(location: Location): Promise<Binding> {
     const sites = this.#sites();
     this.#goal = { id: this.#goal.id + 1, active: true };
+    this.#bindings.set(this.#goal.id, BEING_SET);
     return sites.set(this.#goal.id, { kind: "code", location });
   }
 
   dropGoal(): void {
     if (!this.#goal.active) return;
     this.#goal.active = false;
-    this.#discard(this.#goal.id);
+    this.#removeLater(this.#goal.id);
   }
 
   isGoal(id: number): boolean {
@@ -124,7 +143,41 @@ export class BreakpointTable {
 
   bindingChanged(id: number, binding: Binding): void {
     const entry = this.#entries.get(id);
-    if (entry) entry.binding = binding;
+    if (!entry || !this.#bindings.has(id)) return;
+    this.#bindings.set(id, binding);
+    const everywhere = [...this.#shared.tables].map((table) => table.#bindings.get(id));
+    entry.binding = everywhere.find((one) => one?.bound) ?? binding;
+  }
+
+  /** An address that is watched means something in one process only. */
+  async #spread(entry: Breakpoint): Promise<void> {
+    const others = entry.site.kind === "data" ? [] : [...this.#shared.tables].filter((table) => table !== this);
+    await this.#place(entry);
+    await Promise.allSettled(others.map((table) => table.#place(entry)));
+  }
+
+  async #place({ id, site }: Breakpoint): Promise<void> {
+    if (this.#bindings.has(id)) return;
+    this.#bindings.set(id, BEING_SET);
+    try {
+      const binding = await this.#sites().set(id, site);
+      // The target may have bound it meanwhile.
+      if (this.#bindings.get(id) === BEING_SET) this.bindingChanged(id, binding);
+    } catch (error) {
+      this.#bindings.delete(id);
+      throw error;
+    }
+  }
+
+  async #withdraw(id: number): Promise<void> {
+    await this.#remove(id);
+    await Promise.allSettled([...this.#shared.tables].map((table) => table.#remove(id)));
+  }
+
+  async #remove(id: number): Promise<void> {
+    if (!this.#bindings.has(id)) return;
+    await this.#sites().remove(id);
+    this.#bindings.delete(id);
   }
 
   async reached(ids: number[], thread: number): Promise<number[]> {
@@ -163,10 +216,14 @@ export class BreakpointTable {
     return text;
   }
 
-  /** Nobody waits for this, and a site that stays behind stops nothing, so a failure is of no consequence. */
   #discard(id: number): void {
     this.#entries.delete(id);
-    this.#removals = this.#removals.then(() => this.#sites().remove(id)).catch(() => {});
+    for (const table of this.#shared.tables) table.#removeLater(id);
+  }
+
+  /** Nobody waits for this, and a site that stays behind stops nothing, so a failure is of no consequence. */
+  #removeLater(id: number): void {
+    this.#removals = this.#removals.then(() => this.#remove(id)).catch(() => {});
   }
 
   #find(ids: number[]): Breakpoint[] {

@@ -14,9 +14,16 @@ export interface LaunchRequest {
   followChildren: boolean;
 }
 
+/** With no pid, endpoint or kernel, it means the target that the flags name. */
 export interface AttachRequest {
   kind: "attach";
   pid: number | undefined;
+  /** With `pid` as well, a server through which that process is reached. */
+  endpoint?: string;
+  /** A profile's connection string. It may hold a key. */
+  kernel?: string;
+  /** Which of a running LLDB's debuggers, or `new`. */
+  debugger?: string;
   noninvasive: boolean;
 }
 
@@ -41,6 +48,7 @@ export interface OpenContext {
 export interface Engine {
   /**
    * Returns a stopped target: a launched one is held before its own code runs, with the reason `entry`.
+   * One that is not there yet is `waiting`, and one that cannot be stopped is `running`.
    * On failure or cancellation nothing is left behind.
    */
   open(request: OpenRequest, context: OpenContext): Promise<Target>;

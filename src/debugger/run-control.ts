@@ -27,10 +27,10 @@ export class RunControl {
 
   /** Also true between the steps of one call, and while a resume is on its way to the target. */
   get moving(): boolean {
-    return !this.#session.closed && (this.#driving || this.#running);
+    return !this.#session.closed && (this.#driving || this.running);
   }
 
-  get #running(): boolean {
+  get running(): boolean {
     const { kind } = this.#session.target.state;
     return !this.#session.closed && (kind === "running" || kind === "waiting");
   }
@@ -47,7 +47,7 @@ export class RunControl {
           if (binding && !binding.bound) unbound = binding.why;
           if (unbound === undefined) await execution.resume(options);
         } finally {
-          if (!this.#running) breakpoints.dropGoal();
+          if (!this.running) breakpoints.dropGoal();
         }
       });
       return unbound;
@@ -77,13 +77,13 @@ export class RunControl {
     const execution = this.#session.need("execution");
     if (!this.moving) return false;
     this.#pauseWanted = this.#driving;
-    if (this.#running) await execution.pause();
-    await this.wait(job);
+    if (this.running) await execution.pause();
+    await this.#changes.until(() => !this.moving, job);
     return true;
   }
 
   wait(job: Job): Promise<void> {
-    return this.#changes.until(() => !this.moving, job);
+    return this.#changes.until(() => !this.#driving && this.#hasAnswer(), job);
   }
 
   /** Runs work that `pause` cancels. */
@@ -100,6 +100,7 @@ export class RunControl {
   async #drive<T>(work: (stoppedThread: number) => Promise<T>): Promise<T> {
     if (this.#driving) throw new RingsideError("BUSY", `Another call has resumed ${this.#session.id} and is waiting.`);
     const { thread } = this.#session.stop();
+    this.#session.unreported = false;
     this.#driving = true;
     try {
       return await work(thread);
@@ -114,7 +115,14 @@ export class RunControl {
     await this.#session.breakpoints.settled();
     await start();
     // A pause that came while the resume was on its way found nothing to stop.
-    if (this.#pauseWanted && this.#running) await this.#session.need("execution").pause();
-    await this.#changes.until(() => !this.#running, job);
+    if (this.#pauseWanted && this.running) await this.#session.need("execution").pause();
+    await this.#changes.until(() => this.#hasAnswer(), job);
+  }
+
+  /** A stop anywhere in the tree ends a wait. The end of a child does not. */
+  #hasAnswer(): boolean {
+    const { family, target } = this.#session;
+    const isOver = !this.running && (family.root === this.#session || target.state.kind === "stopped");
+    return isOver || family.news() !== undefined || !family.running;
   }
 }

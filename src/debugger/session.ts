@@ -5,6 +5,7 @@ import type { Abilities, AbilityName } from "./abilities.ts";
 import { BreakpointTable } from "./breakpoints.ts";
 import type { Changes } from "./changes.ts";
 import type { EngineEntry } from "./engine.ts";
+import type { Family } from "./family.ts";
 import type { Disposition, Place, Stack, Stop, TargetState } from "./model.ts";
 import type { OutputLog } from "./output.ts";
 import { Refs } from "./refs.ts";
@@ -32,7 +33,7 @@ const ABILITY_WORDS: Record<AbilityName, string> = {
 export interface SessionParts {
   id: string;
   target: Target;
-  output: OutputLog;
+  family: Family;
   changes: Changes;
   engines: readonly EngineEntry[];
   /** What becomes of the target unless the caller says otherwise. */
@@ -43,13 +44,14 @@ export interface SessionParts {
 export class Session {
   readonly id: string;
   readonly target: Target;
+  readonly family: Family;
   readonly output: OutputLog;
   readonly disposition: Disposition;
   readonly breakpoints: BreakpointTable;
   readonly run: RunControl;
   readonly refs = new Refs();
   readonly sourceFiles = new SourceFiles();
-  readonly watches = new Set<string>();
+  readonly watches: Set<string>;
   /** The last snapshot that a caller saw, against which a step shows its changes. */
   lastShown: Snapshot | undefined;
   /** The target has stopped or ended, and no result has shown that yet. */
@@ -60,14 +62,16 @@ export class Session {
   /** By thread, for the current stop. */
   #ownFrames = new Map<number, number>();
 
-  constructor({ id, target, output, changes, engines, disposition }: SessionParts) {
+  constructor({ id, target, family, changes, engines, disposition }: SessionParts) {
     this.id = id;
     this.target = target;
-    this.output = output;
+    this.family = family;
+    this.output = family.output;
+    this.watches = family.watches;
     this.disposition = disposition;
     this.#changes = changes;
     this.#engines = engines;
-    this.breakpoints = new BreakpointTable(target, () => this.need("breakpoints"), output);
+    this.breakpoints = new BreakpointTable(target, () => this.need("breakpoints"), family.output, family.breakpoints);
     this.run = new RunControl(this, changes);
   }
 
@@ -80,6 +84,7 @@ export class Session {
     this.refs.expire();
     this.#ownFrames = new Map();
     this.unreported = kind !== "running" && kind !== "waiting";
+    if (kind === "stopped") this.family.stopped(this);
     if (this.unreported) this.breakpoints.dropGoal();
     else this.breakpoints.failedConditions = [];
     this.#changes.announce();

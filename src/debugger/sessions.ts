@@ -2,18 +2,21 @@ import { RingsideError } from "../errors.ts";
 import type { Job } from "../platform/job.ts";
 import { Changes } from "./changes.ts";
 import type { EngineEntry, OpenRequest } from "./engine.ts";
+import { Family } from "./family.ts";
 import { cancellableBy } from "./jobs.ts";
 import type { Disposition } from "./model.ts";
-import { OutputLog } from "./output.ts";
 import { Session } from "./session.ts";
-import type { TargetListener } from "./target.ts";
+import type { AttachProfile } from "./settings.ts";
+import type { Target, TargetListener } from "./target.ts";
 
 /** The simulation stands in for every engine. */
 const SIMULATOR = "mock";
 const IDLE_CLOSURES_REMEMBERED = 100;
+const MAX_CHILDREN = 64;
 
 export interface SessionsOptions {
   engines: readonly EngineEntry[];
+  profiles?: Record<string, AttachProfile>;
   maxSessions: number;
   /** Counts other clients' sessions, which share the limit. */
   openElsewhere?: () => number;
@@ -50,31 +53,38 @@ export class Sessions {
     return this.#slots.size + this.#opening;
   }
 
-  list(): Session[] {
-    return [...this.#slots.values()].map((slot) => slot.session);
+  get profiles(): Record<string, AttachProfile> {
+    return this.#options.profiles ?? {};
   }
 
-  /** The id may be left out while there is only one. */
+  /** Each root, followed by its children. */
+  list(): Session[] {
+    return [...this.#slots.values()].flatMap((slot) => slot.session.family.members);
+  }
+
+  /** The id may be left out while there is only one tree. */
   get(id: string | undefined): Session {
     const ids = [...this.#slots.keys()];
     if (id === undefined && ids.length > 1)
       throw new RingsideError("AMBIGUOUS_SESSION", `Several sessions are open: ${ids.join(", ")}.`);
-    const slot = this.#slots.get(id ?? ids[0] ?? "");
-    if (!slot) throw this.#missing(id);
+    const slot = this.#slots.get(id?.split(".")[0] ?? ids[0] ?? "");
+    const family = slot?.session.family;
+    const session = id === undefined ? family?.current : family?.members.find((member) => member.id === id);
+    if (!slot || !session) throw this.#missing(id);
     slot.idleTimer.refresh();
-    return slot.session;
+    return session;
   }
 
   /** Runs a call's work, during which the session is not idle. */
   async use<T>(session: Session, work: () => Promise<T>): Promise<T> {
-    const slot = this.#slots.get(session.id);
-    if (!slot) throw this.#missing(session.id);
+    const slot = this.#slots.get(session.family.root.id);
+    if (!slot || session.closed) throw this.#missing(session.id);
     slot.calls++;
     try {
       return await work();
     } finally {
       slot.calls--;
-      if (!session.closed) slot.idleTimer.refresh();
+      if (!slot.session.closed) slot.idleTimer.refresh();
     }
   }
 
@@ -97,33 +107,35 @@ export class Sessions {
     return news();
   }
 
-  /** Returns what became of the target. */
+  /** Closing a root closes its tree. Returns what became of the target. */
   async close(session: Session, disposition = session.disposition): Promise<string> {
-    const slot = this.#slots.get(session.id);
-    if (!slot) throw this.#missing(session.id);
-    clearTimeout(slot.idleTimer);
-    this.#slots.delete(session.id);
+    if (session.closed) throw this.#missing(session.id);
+    const { family } = session;
+    const children = session === family.root ? family.members.slice(1) : [];
+    if (session === family.root) {
+      clearTimeout(this.#slots.get(session.id)?.idleTimer);
+      this.#slots.delete(session.id);
+    } else family.leave(session);
     this.onListChanged?.();
-    return this.#track(session.close(disposition));
+    const closings = [...children.map((child) => this.close(child, disposition)), session.close(disposition)];
+    return (await this.#track(Promise.all(closings))).at(-1) ?? "";
   }
 
   /** Ends everything, opens under way included; no session can be opened afterwards. */
   async closeAll(): Promise<void> {
     this.#shutdown.abort();
-    await Promise.allSettled([...this.list().map((session) => this.close(session)), ...this.#pending]);
+    await Promise.allSettled([
+      ...[...this.#slots.values()].map(({ session }) => this.close(session)),
+      ...this.#pending,
+    ]);
   }
 
   async #open(request: OpenRequest, engineName: string | undefined, job: Job): Promise<Session> {
     const { engines, onClose, idleTimeoutMs } = this.#options;
     const disposition = onClose ?? (request.kind === "launch" ? "terminate" : "resume");
-    const output = new OutputLog();
+    const family = new Family();
     let session: Session | undefined;
-    const listener: TargetListener = {
-      stateChanged: (state) => session?.stateChanged(state),
-      output: (text) => output.add(text),
-      bindingChanged: (id, binding) => session?.breakpoints.bindingChanged(id, binding),
-      reached: async (ids, thread) => (await session?.breakpoints.reached(ids, thread)) ?? [],
-    };
+    const listener = this.#listener(family, () => session);
     const cancelled = () => new RingsideError("CANCELLED", "The call was cancelled; no session was opened.");
 
     this.#opening++;
@@ -136,13 +148,51 @@ export class Sessions {
         throw cancelled();
       }
       const id = `s${++this.#lastId}`;
-      session = new Session({ id, target, output, changes: this.#changes, engines, disposition });
+      session = new Session({ id, target, family, changes: this.#changes, engines, disposition });
+      family.members.push(session);
       const idleTimer = setTimeout(() => this.#closeIfIdle(id), idleTimeoutMs).unref();
       this.#slots.set(id, { session, calls: 0, idleTimer });
       this.onListChanged?.();
       return session;
     } finally {
       this.#opening--;
+    }
+  }
+
+  #listener(family: Family, owner: () => Session | undefined): TargetListener {
+    return {
+      stateChanged: (state) => {
+        const session = owner();
+        const ended = state.kind === "exited" || state.kind === "failed";
+        if (session && !session.closed && ended && session !== family.root) void this.close(session);
+        else session?.stateChanged(state);
+      },
+      output: (text) => family.output.add(text),
+      bindingChanged: (id, binding) => owner()?.breakpoints.bindingChanged(id, binding),
+      reached: async (ids, thread) => (await owner()?.breakpoints.reached(ids, thread)) ?? [],
+      child: (open) => this.#track(this.#adopt(family, open)).catch(() => {}),
+    };
+  }
+
+  async #adopt(family: Family, open: (listener: TargetListener) => Promise<Target>): Promise<void> {
+    let child: Session | undefined;
+    const target = await open(this.#listener(family, () => child));
+    const [root] = family.members;
+    if (!root || root.closed || family.members.length > MAX_CHILDREN) {
+      if (root && !root.closed)
+        family.output.add({ stream: "log", text: `A child runs undebugged: a session has at most ${MAX_CHILDREN}.\n` });
+      return void (await target.close("resume"));
+    }
+    const { disposition } = root;
+    const id = `${root.id}.${++family.births}`;
+    child = new Session({ id, target, family, changes: this.#changes, engines: this.#options.engines, disposition });
+    family.members.push(child);
+    this.onListChanged?.();
+    try {
+      await child.breakpoints.inherit();
+      if (target.state.kind === "stopped") await target.execution?.resume({});
+    } catch {
+      if (!child.closed) await this.close(child, "resume");
     }
   }
 
@@ -153,6 +203,10 @@ export class Sessions {
     const next = `The engines are: ${engines.map((entry) => entry.name).join(", ")}.`;
     if (name !== undefined) throw new RingsideError("INVALID_ARGUMENT", `There is no engine named ${name}.`, { next });
     for (const entry of engines) if (await entry.claims(request)) return entry;
+    if (request.kind === "attach" && (request.pid ?? request.endpoint ?? request.kernel) === undefined)
+      throw new RingsideError("INVALID_ARGUMENT", "The server's flags name no target to attach to.", {
+        next: "Give pid, endpoint or profile.",
+      });
     throw new RingsideError("UNSUPPORTED", `No engine takes this ${request.kind} request.`, { next });
   }
 
@@ -168,7 +222,7 @@ export class Sessions {
   }
 
   #missing(id: string | undefined): RingsideError {
-    const ids = [...this.#slots.keys()];
+    const ids = this.list().map((session) => session.id);
     const extras = ids.length > 0 ? { next: `The open sessions are: ${ids.join(", ")}.` } : {};
     const meant = id ?? `s${this.#lastId}`;
     if (this.#idleClosures.includes(meant))

@@ -21,6 +21,8 @@ export interface TargetInfo {
   origin: "launched" | "attached" | "dump";
   kernel: boolean;
   simulated: boolean;
+  /** It only holds children, as a shell command does, and never stops itself. */
+  container?: boolean;
   /** One line, such as "x64 minidump of app.exe, pid 1928, Windows 10.0.14393". Untrusted. */
   description: string;
   /** The folders of the program or dump, under which source may be read. */
@@ -67,4 +69,10 @@ export interface TargetListener {
    * stays `running`. Returns those that should stop it; if none, it carries on with what it was doing, a step included.
    */
   reached(ids: number[], thread: number): Promise<number[]>;
+  /**
+   * Makes a child process or worker a session of the same tree. `open` returns it held before its own code runs; it is
+   * then given the tree's breakpoints and resumed. Never fails: a child that cannot be taken on is closed with `resume`,
+   * as is one that comes before the root's `Engine.open` has returned.
+   */
+  child(open: (listener: TargetListener) => Promise<Target>): Promise<void>;
 }

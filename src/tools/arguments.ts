@@ -7,6 +7,7 @@ export const integer = (min: number, max = Number.MAX_SAFE_INTEGER) => z.number(
 export const path = text(4096).refine((value) => !value.includes("\0"), "a path cannot hold NUL");
 export const expression = text(4096);
 export const location = text(4096);
+export const engine = text(64).optional();
 export const pid = integer(0).refine((value) => value <= 0xffff_ffff, "a process id has at most 32 bits");
 
 export const inSession = { session: text(64).optional() };

@@ -117,7 +117,7 @@ const wait = defineTool({
   effects: ["read"],
   plan(args, context) {
     const { sessions, job } = context;
-    if (args.session !== undefined || sessions.list().length <= 1) {
+    if (args.session !== undefined || sessions.list().every(({ family }, _, [first]) => family === first?.family)) {
       const session = sessions.get(args.session);
       return sessionPlan(session, context, {
         action: "Wait for a stop",

@@ -1,8 +1,10 @@
+import { attach } from "./attach.ts";
 import { BREAKPOINT_TOOLS } from "./breakpoints.ts";
 import { COMMAND_TOOLS } from "./command.ts";
 import { DUMP_TOOLS } from "./dumps.ts";
 import { EXECUTION_TOOLS } from "./execution.ts";
 import { INSPECTION_TOOLS } from "./inspection.ts";
+import { launch } from "./launch.ts";
 import { NATIVE_TOOLS } from "./native.ts";
 import { READING_TOOLS } from "./reading.ts";
 import { SESSION_TOOLS } from "./sessions.ts";
@@ -10,6 +12,8 @@ import type { Tool } from "./tool.ts";
 import { WRITE_TOOLS } from "./write.ts";
 
 export const TOOLS: readonly Tool[] = [
+  launch,
+  attach,
   ...SESSION_TOOLS,
   ...INSPECTION_TOOLS,
   ...READING_TOOLS,

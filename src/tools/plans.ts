@@ -7,6 +7,9 @@ import type { Job } from "../platform/job.ts";
 import type { Result } from "../render/result.ts";
 import type { Plan, ToolContext } from "./tool.ts";
 
+/** `timeout_ms` limits the wait for a stop; starting the target has at least this long. */
+export const OPENING_MS = 30_000;
+
 /** What an engine's guard may find in an expression. */
 export const EXPRESSION_EFFECTS: readonly Effect[] = ["read", "execute", "write", "host"];
 

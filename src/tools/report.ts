@@ -21,12 +21,8 @@ export interface View extends Partial<Place> {
   depth?: number;
 }
 
-export async function report(
-  session: Session,
-  context: ToolContext,
-  view: View,
-  ...before: Section[]
-): Promise<Result> {
+export async function report(asked: Session, context: ToolContext, view: View, ...before: Section[]): Promise<Result> {
+  const session = asked.family.speaker(asked);
   const { state } = session.target;
   session.unreported = false;
   let stop: Section = {};

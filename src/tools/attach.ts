@@ -1,0 +1,77 @@
+import { z } from "zod";
+import type { AttachRequest } from "../debugger/engine.ts";
+import { withAtLeast } from "../debugger/jobs.ts";
+import type { AttachProfile } from "../debugger/settings.ts";
+import { descriptionRow } from "../render/triage.ts";
+import { engine, pid, text, waiting } from "./arguments.ts";
+import { isLoopback } from "./endpoints.ts";
+import { invalid, OPENING_MS, refuseUnused } from "./plans.ts";
+import { report } from "./report.ts";
+import { defineTool } from "./tool.ts";
+
+function profileNamed(name: string, profiles: Record<string, AttachProfile>): AttachProfile {
+  const profile = Object.hasOwn(profiles, name) ? profiles[name] : undefined;
+  if (profile) return profile;
+  const names = Object.keys(profiles).join(", ");
+  throw invalid(
+    `There is no profile named ${name}.`,
+    names ? `The profiles are: ${names}.` : "Ask the operator to add one to the configuration.",
+  );
+}
+
+export const attach = defineTool({
+  name: "debug_attach",
+  group: "core",
+  description: "Attach to a pid, endpoint or configured profile; with none, to the kernel or hypervisor of the flags.",
+  schema: z.strictObject({
+    pid: pid.optional(),
+    endpoint: text(1000).optional().describe("HOST:PORT, URL, or tcp:/npipe: of a WinDbg server"),
+    profile: text(200).optional(),
+    engine,
+    noninvasive: z.boolean().optional(),
+    debugger: text(64).optional().describe("In a running LLDB: an id, or new"),
+    ...waiting,
+  }),
+  leastEffects: ["attach"],
+  effects: ["attach", "host"],
+  plan(args, context) {
+    const { sessions, job, observing } = context;
+    if (args.profile !== undefined) refuseUnused(args, ["endpoint"], "profile");
+    if (/\bkey\s*=/i.test(args.endpoint ?? ""))
+      throw invalid("A connection with a key is not taken as an argument.", "Ask the operator to make it a profile.");
+    const profile = args.profile === undefined ? {} : profileNamed(args.profile, sessions.profiles);
+    const noninvasive = observing || (args.noninvasive ?? false);
+    const request: AttachRequest = {
+      kind: "attach",
+      pid: args.pid ?? profile.pid,
+      endpoint: args.endpoint ?? profile.endpoint,
+      kernel: profile.kernel,
+      debugger: args.debugger,
+      noninvasive,
+    };
+    const subjects = [
+      args.pid !== undefined && `process ${args.pid}`,
+      args.endpoint,
+      args.profile !== undefined && `the profile ${args.profile}`,
+    ];
+    const subject = subjects.filter(Boolean).join(" through ") || "the target that the operator named";
+    return {
+      effects: args.endpoint === undefined || isLoopback(args.endpoint) ? ["attach"] : ["attach", "host"],
+      action: `Attach to ${subject}${noninvasive ? ", noninvasively" : ""}`,
+      async run() {
+        const session = await sessions.open(request, args.engine ?? profile.engine, withAtLeast(job, OPENING_MS));
+        return sessions.use(session, async () => {
+          if (session.target.state.kind === "waiting") await session.run.wait(job);
+          const { info, state } = session.target;
+          const triaged = state.kind === "stopped" && state.stop.crash !== undefined;
+          return report(
+            session,
+            context,
+            { style: "brief" },
+            { rows: triaged ? [] : [descriptionRow(info.description)] },
+          );
+        });
+      },
+    };
+  },
+});
