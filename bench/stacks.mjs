@@ -125,7 +125,7 @@ function printTable(results) {
 }
 
 const scratch = await mkdtemp(join(tmpdir(), "ringside-stacks-"));
-const server = await connect(["--format", "json", "--allow", "host,write,execute"]);
+const server = await connect(["--format", "json", "--allow", "host"]);
 try {
   const results = [];
   for (const crash of crashes) {

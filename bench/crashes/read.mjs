@@ -1,4 +1,4 @@
-// Reads the faulting thread's physical frames through a server that runs with `--format json --allow host,write,execute`.
+// Reads the faulting thread's physical frames through a server that runs with `--format json --allow host`.
 
 /** Enough for a stack that is mostly false frames to reach the true ones that are scored. */
 const DEPTH = 1000;

@@ -76,7 +76,33 @@ export interface Sources {
   read(file: string): Promise<string | undefined>;
 }
 
+export interface HookRequest {
+  /** One of the engine's events, such as `epthook` or `syscall`. */
+  event: string;
+  /** An address expression or a number, by event. */
+  at?: string;
+  size?: number;
+  pid?: number;
+  /** Runs at each event. Without it the event halts the target. */
+  script?: string;
+}
+
+export interface Hook {
+  id: number;
+  enabled: boolean;
+  /** As the engine lists it. */
+  description: string;
+}
+
+/** A hypervisor's events. What their scripts print is the target's output. */
+export interface Hooks {
+  add(request: HookRequest, job: Job): Promise<Hook>;
+  list(job: Job): Promise<Hook[]>;
+  remove(id: number, job: Job): Promise<void>;
+}
+
 export interface Abilities {
+  hooks: Hooks;
   memory: Memory;
   registers: Registers;
   disassembly: Disassembly;

@@ -18,6 +18,7 @@ import type { Target } from "./target.ts";
 export const SEARCH_DEPTH = 64;
 
 const ABILITY_WORDS: Record<AbilityName, string> = {
+  hooks: "have hypervisor hooks",
   memory: "read memory",
   registers: "read registers",
   disassembly: "disassemble",

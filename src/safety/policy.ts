@@ -121,12 +121,14 @@ export class Policy {
   /** Those of a call's effects that a person must confirm. `target` is absent where the call opens one. */
   toConfirm(effects: readonly Effect[], target: Subject | undefined): Effect[] {
     const subject = target ?? (effects.includes("spawn") ? { origin: "launched", kernel: false } : undefined);
+    // An unknown command lists every effect so that any denial stops it; to be permitted it needs only host.
+    const unknown = effects.includes("host") && effects.includes("write") && effects.includes("execute");
     const asks = (effect: Effect) => {
       for (const { ask, allow } of [this.#flags, this.#file]) {
         if (ask.includes(effect)) return true;
         if (allow.includes(effect)) return false;
       }
-      return asksByDefault(effect, subject);
+      return unknown ? effect === "host" : asksByDefault(effect, subject);
     };
     return EFFECTS.filter((effect) => effects.includes(effect) && asks(effect));
   }

@@ -27,7 +27,7 @@ function folderWith(name, files) {
 beforeAll(async () => {
   program = await buildOrder();
   dump = await crashDump(program);
-  server = await startServer({ flags: ["--allow", "host,write,execute"], roots: [CHECKOUT] });
+  server = await startServer({ flags: ["--allow", "host"], roots: [CHECKOUT] });
   await server.ok("debug_open_dump", { path: dump });
 });
 afterAll(async () => {
