@@ -43,6 +43,8 @@ export interface OpenContext {
   job: Job;
   /** What becomes of a live target if the server dies before it can close the session. */
   abandon: Disposition;
+  /** The engine that the caller named, for the simulator that stands in for it. */
+  named?: string;
 }
 
 export interface Engine {

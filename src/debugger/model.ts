@@ -115,6 +115,8 @@ export type StopReason =
   | "entry"
   | "attach"
   | "breakpoint"
+  /** A hypervisor's event. */
+  | "hook"
   | "step"
   | "pause"
   | "exception"
@@ -127,6 +129,8 @@ export interface Stop {
   thread: number;
   /** The ids of the breakpoints that caused it. */
   breakpoints?: number[];
+  /** The id of the hook that caused it. */
+  hook?: number;
   crash?: Crash;
   /** Which process it is in, where a target has several. */
   process?: string;

@@ -142,7 +142,7 @@ export class Sessions {
     try {
       const engine = await (await this.#choose(request, engineName)).load();
       if (job.signal.aborted) throw cancelled();
-      const target = await engine.open(request, { listener, job, abandon: disposition });
+      const target = await engine.open(request, { listener, job, abandon: disposition, named: engineName });
       if (job.signal.aborted) {
         await target.close(disposition);
         throw cancelled();

@@ -15,6 +15,7 @@ export function stateText({ closed, target: { state }, breakpoints }: Session): 
   if (state.kind === "exited")
     return `exited: ${state.code}${Math.abs(state.code) > 0xffff ? ` (${hex(state.code >>> 0)})` : ""}`;
   if (state.kind !== "stopped") return state.kind;
+  if (state.stop.hook !== undefined) return `stopped: hook ${state.stop.hook}`;
   const { reason, breakpoints: causes = [] } = state.stop;
   const ids = causes.filter((id) => !breakpoints.isGoal(id)).join(", ");
   if (ids) return reason === "breakpoint" ? `stopped: breakpoint ${ids}` : `stopped: ${reason}, breakpoint ${ids}`;

@@ -8,6 +8,8 @@ import { SOURCE } from "./order.ts";
 
 /** What one instruction did, as far as breakpoints care. */
 export interface Happening {
+  /** The instruction that ran. */
+  ran?: bigint;
   /** The instruction that the thread has come to. */
   arrivedAt?: bigint;
   accesses?: Access[];

@@ -102,6 +102,19 @@ const COMMANDS: Command[] = [
       return hexRows(address, inspector.read(address, Number.parseInt(length, 16) || 1));
     },
   },
+  {
+    usage: "!va2pa ADDRESS: the physical address, in a kernel",
+    pattern: /^!va2pa (.+)$/,
+    effects: ["read"],
+    evaluates: true,
+    run: ({ inspector, place, args: [expression = ""] }) => {
+      const physical = inspector.spaces?.translate(inspector.extent(expression, place).address);
+      if (physical !== undefined) return [hex(physical)];
+      throw new RingsideError("COMMAND_FAILED", "No physical address is known for it.", {
+        next: "Give a mapped address, in the kernel that a bare debug_attach opens.",
+      });
+    },
+  },
   { usage: ".echo TEXT: the text", pattern: /^\.echo (.*)$/, effects: ["read"], run: ({ args }) => args },
   {
     usage: "eb ADDRESS BYTE...: writes bytes",

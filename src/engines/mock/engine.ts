@@ -3,6 +3,7 @@ import type { Stop } from "../../debugger/model.ts";
 import { crashOf } from "./crash.ts";
 import { loadDump } from "./dump.ts";
 import { findRoutine } from "./image.ts";
+import { Kernel } from "./kernel.ts";
 import { MAIN_THREAD, Machine, type Processor } from "./machine.ts";
 import { AccessViolation } from "./memory.ts";
 import { mockTarget } from "./target.ts";
@@ -20,12 +21,15 @@ function runAhead(machine: Machine, address?: bigint): Stop {
 }
 
 export const mockEngine: Engine = {
-  async open(request, { listener }) {
+  async open(request, { listener, named }) {
     const machine = new Machine(request.kind === "launch" ? request.args : []);
     if (request.kind === "launch")
       return mockTarget(machine, "launched", { reason: "entry", thread: MAIN_THREAD }, listener);
-    if (request.kind === "attach")
-      return mockTarget(machine, "attached", runAhead(machine, findRoutine("total")?.address), listener);
+    if (request.kind === "attach") {
+      const stop = runAhead(machine, findRoutine("total")?.address);
+      const isKernel = named === "hyperdbg" || (request.pid ?? request.endpoint ?? request.debugger) === undefined;
+      return mockTarget(machine, "attached", stop, listener, isKernel ? new Kernel(machine, listener) : undefined);
+    }
     const saved = await loadDump(request.path);
     if (!saved) return mockTarget(machine, "dump", runAhead(machine), listener);
     machine.restore(saved.machine);

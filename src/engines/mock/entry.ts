@@ -13,6 +13,7 @@ export const mockEntry: EngineEntry = {
     "stdin",
     "dumps",
     "sources",
+    "hooks",
   ],
   claims: () => true,
   load: async () => (await import("./engine.ts")).mockEngine,

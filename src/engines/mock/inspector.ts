@@ -15,6 +15,7 @@ import {
 } from "./machine.ts";
 import { AccessViolation } from "./memory.ts";
 import { PROGRAM } from "./order.ts";
+import { type AddressSpaces, NT } from "./spaces.ts";
 import { ExpressionError, parse } from "./syntax.ts";
 import { narrow, WORD } from "./types.ts";
 import { Values } from "./values.ts";
@@ -22,8 +23,11 @@ import { Values } from "./values.ts";
 export class Inspector {
   readonly machine: Machine;
   readonly values: Values;
+  /** Only a kernel has more than one. */
+  readonly spaces: AddressSpaces | undefined;
 
-  constructor(machine: Machine) {
+  constructor(machine: Machine, spaces?: AddressSpaces) {
+    this.spaces = spaces;
     this.machine = machine;
     this.values = new Values(machine.memory);
   }
@@ -73,14 +77,17 @@ export class Inspector {
   }
 
   modules(): Module[] {
-    return this.machine.modules.map((name) => ({
-      name,
-      path: `C:\\mock\\${name}`,
-      base: MODULE_BASES.get(name),
-      size: MODULE_SIZE,
-      symbols: name === PROGRAM ? "loaded" : "exports",
-      notes: [],
-    }));
+    const modules = this.machine.modules.map(
+      (name): Module => ({
+        name,
+        path: `C:\\mock\\${name}`,
+        base: MODULE_BASES.get(name),
+        size: MODULE_SIZE,
+        symbols: name === PROGRAM ? "loaded" : "exports",
+        notes: [],
+      }),
+    );
+    return this.spaces ? [{ ...NT, symbols: "none", notes: [] }, ...modules] : modules;
   }
 
   registers(place: Place, names: readonly string[] = REGISTERS): Register[] {
@@ -109,11 +116,11 @@ export class Inspector {
   }
 
   private mapped(address: bigint, size: number, least: number, space: AddressSpace): Buffer {
-    if (space.physical || space.pid !== undefined)
+    if (!this.spaces && (space.physical || space.pid !== undefined))
       throw new RingsideError("UNSUPPORTED", "The simulated target has one address space only.", {
         next: "Leave out physical and pid.",
       });
-    const bytes = this.machine.memory.view(address, size);
+    const bytes = (this.spaces?.select(space) ?? this.machine.memory).view(address, size);
     if (bytes.length >= least) return bytes;
     throw new RingsideError("MEMORY_UNAVAILABLE", `Nothing is mapped at ${hex(address + BigInt(bytes.length))}.`, {
       next: "Take an address from a pointer, a register or debug_modules.",

@@ -8,12 +8,15 @@ import { BreakpointTable, type Happening } from "./breakpoints.ts";
 import { ACCESS_VIOLATION, crashOf } from "./crash.ts";
 import { CODE, STEP_SIZE } from "./image.ts";
 import type { Inspector } from "./inspector.ts";
+import type { Kernel } from "./kernel.ts";
 import { MAIN_THREAD, type Machine, type MachineState, type Processor, type Registers } from "./machine.ts";
 import { type Access, AccessViolation } from "./memory.ts";
 
 /** How many instructions can be undone. */
 const HISTORY = 500;
 const INSTRUCTIONS_PER_TURN = 50;
+/** How long a kernel idles between two runs of its program. */
+const IDLE_MS = 100;
 
 /** Whether a step is over, now that this thread has moved. */
 type Goal = (thread: Processor) => boolean;
@@ -28,13 +31,15 @@ export class Runner implements Execution {
   private readonly inspector: Inspector;
   private readonly machine: Machine;
   private readonly listener: TargetListener;
+  private readonly kernel: Kernel | undefined;
   /** The machine before each instruction, and the thread that ran it. */
   private readonly history: { before: MachineState; thread: number }[] = [];
   private pauseAsked = false;
   private closed = false;
   private wake = () => {};
 
-  constructor(inspector: Inspector, listener: TargetListener, stop: Stop) {
+  constructor(inspector: Inspector, listener: TargetListener, stop: Stop, kernel?: Kernel) {
+    this.kernel = kernel;
     this.inspector = inspector;
     this.machine = inspector.machine;
     this.listener = listener;
@@ -105,6 +110,10 @@ export class Runner implements Execution {
   /** After a crash the instruction is tried again: a repaired program goes on, and any other ends. */
   private async forwards(goal: Goal, retrying: boolean): Promise<TargetState> {
     for (let count = 0; !this.pauseAsked; count++) {
+      if (this.kernel && this.machine.exitCode !== undefined) {
+        await this.idle(this.kernel);
+        continue;
+      }
       const moved = this.advance();
       if (!moved) {
         await new Promise<void>((resolve) => {
@@ -113,6 +122,16 @@ export class Runner implements Execution {
         continue;
       }
       const { thread, happening, violation } = moved;
+      if (this.kernel) {
+        // A fault ends the process, and is nothing to the kernel's debugger unless it asked.
+        if (violation) this.machine.exit(ACCESS_VIOLATION.code);
+        const hook = this.kernel.hooks.fire(thread, happening);
+        const stop = await this.stopFor(thread, happening, violation ? () => goal !== NO_GOAL : goal);
+        if (hook !== undefined && !stop?.breakpoints) return stopped({ reason: "hook", thread: thread.id, hook });
+        if (stop) return stopped(stop);
+        if (count % INSTRUCTIONS_PER_TURN === 0) await nextTurn();
+        continue;
+      }
       if (violation && retrying && count === 0) return { kind: "exited", code: ACCESS_VIOLATION.code };
       if (this.machine.exitCode !== undefined) return { kind: "exited", code: this.machine.exitCode };
       const stop = await this.stopFor(thread, happening, goal);
@@ -129,9 +148,20 @@ export class Runner implements Execution {
     return stopped({ reason: "pause", thread: MAIN_THREAD });
   }
 
+  private async idle(kernel: Kernel): Promise<void> {
+    await new Promise<void>((resolve) => {
+      this.wake = resolve;
+      setTimeout(resolve, IDLE_MS);
+    });
+    if (this.pauseAsked) return;
+    this.history.length = 0;
+    kernel.restartProgram();
+  }
+
   private async backwards(goal: Goal): Promise<TargetState> {
     for (let last = this.history.pop(); last; last = this.history.pop()) {
       this.machine.restore(last.before);
+      this.machine.exitCode = undefined;
       const thread = this.inspector.thread(last.thread);
       const stop = await this.stopFor(thread, { arrivedAt: thread.registers.rip }, goal);
       if (stop) return stopped(stop);
@@ -152,6 +182,7 @@ export class Runner implements Execution {
     const { machine } = this;
     const before = machine.save();
     for (const thread of machine.threads.toReversed()) {
+      const ran = thread.registers.rip;
       const accesses: Access[] = [];
       machine.memory.accesses = accesses;
       try {
@@ -164,7 +195,7 @@ export class Runner implements Execution {
       }
       if (this.history.push({ before, thread: thread.id }) > HISTORY) this.history.shift();
       const loaded = machine.modules.slice(before.modules.length);
-      return { thread, happening: { arrivedAt: thread.registers.rip, accesses, loaded } };
+      return { thread, happening: { ran, arrivedAt: thread.registers.rip, accesses, loaded } };
     }
     return undefined;
   }

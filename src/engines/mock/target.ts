@@ -5,9 +5,11 @@ import { isOrderSource } from "./breakpoints.ts";
 import { mockCommands } from "./commands.ts";
 import { saveDump } from "./dump.ts";
 import { Inspector } from "./inspector.ts";
+import type { Kernel } from "./kernel.ts";
 import { MAIN_THREAD, type Machine } from "./machine.ts";
 import { PROGRAM, SOURCE } from "./order.ts";
 import { Runner } from "./runner.ts";
+import { ORDER_PID } from "./spaces.ts";
 import { expressionEffects } from "./syntax.ts";
 
 const END_OF_MEMORY = 1n << 64n;
@@ -25,7 +27,6 @@ function liveAbilities(inspector: Inspector, runner: Runner): Partial<Abilities>
       register: async (name, value, thread) => inspector.setRegister(name, value, thread),
       memory: async (address, bytes, space) => inspector.write(address, bytes, space),
     },
-    stdin: { write: async (text) => runner.feed(text) },
   };
 }
 
@@ -34,22 +35,26 @@ export function mockTarget(
   origin: TargetInfo["origin"],
   stop: Stop,
   listener: TargetListener,
+  kernel?: Kernel,
 ): Target {
-  const inspector = new Inspector(machine);
-  const runner = new Runner(inspector, listener, stop);
+  const inspector = kernel?.inspector ?? new Inspector(machine);
+  const runner = new Runner(inspector, listener, stop, kernel);
   const isLive = origin !== "dump";
   const lastStop = (): Stop =>
     runner.state.kind === "stopped" ? runner.state.stop : { reason: "pause", thread: MAIN_THREAD };
   const dumps: Dumps = { save: (path) => saveDump(path, { machine: machine.save(), stop: lastStop() }) };
-  machine.print = (text) => listener.output({ stream: "stdout", text });
+  // A kernel debugger does not see what a process prints.
+  if (!kernel) machine.print = (text) => listener.output({ stream: "stdout", text });
 
   return {
     info: {
       engine: "mock",
       origin,
-      kernel: false,
+      kernel: kernel !== undefined,
       simulated: true,
-      description: `simulated ${isLive ? "process" : "dump"} of ${PROGRAM}`,
+      description: kernel
+        ? `simulated kernel, running ${PROGRAM} as process ${ORDER_PID}`
+        : `simulated ${isLive ? "process" : "dump"} of ${PROGRAM}`,
       folders: [],
     },
     get state() {
@@ -70,7 +75,7 @@ export function mockTarget(
     async close(disposition) {
       runner.close();
       if (!isLive) return "The simulated dump was closed.";
-      return `The simulated process ${runner.state.kind === "exited" ? "had already exited" : FATES[disposition]}.`;
+      return `The simulated ${kernel ? "kernel" : "process"} ${runner.state.kind === "exited" ? "had already exited" : FATES[disposition]}.`;
     },
     memory: {
       resolve: async (expression, place) => inspector.extent(expression, place).address,
@@ -89,5 +94,6 @@ export function mockTarget(
       current: () => ({ thread: lastStop().thread, frame: 0 }),
     }),
     ...(isLive && liveAbilities(inspector, runner)),
+    ...(kernel ? { hooks: kernel.hooks } : isLive && { stdin: { write: async (text) => runner.feed(text) } }),
   };
 }
