@@ -118,7 +118,7 @@ static void select_process(const Command* command) {
   } else if (mode != DEBUGGER) {
     say("err, you're not connected to any debuggee in Debugger Mode\n");
   } else if (!index) {
-    say("process id: %x\nprocess (_EPROCESS): %llx\nprocess name (16-Byte): %s\n", process, POOL + process,
+    say("process id: %x\nprocess (_EPROCESS): %08llx`%08x\nprocess name (16-Byte): %s\n", process, POOL >> 32, process,
         process == 4 ? "System" : "app.exe");
   } else if (argument(command, index, &pid)) {
     pending_process = pid;

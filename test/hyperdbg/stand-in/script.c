@@ -94,7 +94,7 @@ static void print_formatted(void) {
     bool escaped = *at == '\\' && at[1] && at++;
     format[length++] = escaped && *at == 'n' ? '\n' : escaped && *at == 't' ? '\t' : *at;
   }
-  format[length] = length = 0;
+  format[length] = 0, length = 0;
   expect("\"");
   for (const char* next = format; *next && length < TEXT_SIZE - 300; next++) {
     if (*next != '%' || *++next == '%') {
