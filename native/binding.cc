@@ -15,12 +15,19 @@ EngineThread& engineThread = *new EngineThread;
 std::atomic<Debugger*> debugger = nullptr;
 Napi::ThreadSafeFunction toJavaScript;
 
+// From here on every call goes to the server's engine. The local one lives on, unused.
+Value joinServer(Debugger& local, const Value& arguments) {
+  debugger = new Debugger(local, arguments["connection"].text());
+  return {};
+}
+
 Method findMethod(const std::string& name) {
   static const Methods all = [] {
-    Methods methods;
-    for (const auto family : {breakpointMethods, clientMethods, controlMethods, executionMethods, memoryMethods,
-                              moduleMethods, processMethods, regionMethods, registerMethods, stackMethods,
-                              symbolMethods, threadMethods, typeMethods, variableMethods}) {
+    Methods methods{{"joinServer", joinServer}};
+    for (const auto family :
+         {breakpointMethods, clientMethods, controlMethods, executionMethods, kernelMethods, memoryMethods,
+          moduleMethods, processMethods, regionMethods, registerMethods, remoteMethods, symbolRowMethods, stackMethods,
+          symbolMethods, threadMethods, typeMethods, variableMethods}) {
       methods.merge(family());
     }
     return methods;
@@ -80,10 +87,14 @@ Napi::Value invoke(const Napi::CallbackInfo& call) {
     if (!engine) throw EngineError{E_UNEXPECTED, "Calling an engine that did not load"};
     engine->output.begin(kDiagnosticOutputLimit, false);
     if (engineThread.cancelled()) throw EngineError{E_ABORT, name};
-    // Clears an interrupt that was meant for an earlier call.
+    const auto method = [&] {
+      if (arguments["inProcess"]) engine->view.borrowProcess(arguments["inProcess"].u32());
+      return findMethod(name)(*engine, arguments);
+    };
+    if (engine->guest) return callAsGuest(*engine, name, method, arguments);
+    // Clears an interrupt that was meant for an earlier call. In a joined session it could be the person's.
     engine->control->GetInterrupt();
-    if (arguments["inProcess"]) engine->view.borrowProcess(arguments["inProcess"].u32());
-    return findMethod(name)(*engine, arguments);
+    return method();
   });
 }
 

@@ -7,12 +7,15 @@
 #include "callbacks.h"
 #include "com.h"
 #include "loader.h"
+#include "remote.h"
 #include "view.h"
 
 namespace ringside {
 
 struct Debugger {
   Debugger(const std::wstring& folder, EngineThread& engineThread, const Emit& emitEvent);
+  // Joins the debug server at `connection`, and sets nothing there but what belongs to our own client.
+  Debugger(const Debugger& local, const std::wstring& connection);
 
   // dbghelp knows the current process by the engine's handle for it, in dumps too.
   HANDLE symbolHandle() const;
@@ -32,6 +35,11 @@ struct Debugger {
   InputRefusal input;
   EventRelay events;
   View view;
+  // Only in a joined session.
+  std::optional<Guest> guest;
+
+ private:
+  Debugger(EngineThread& engineThread, const Emit& emitEvent, const Libraries& loaded, const std::wstring* connection);
 };
 
 // src/engines/dbgeng/addon.ts has the arguments and result of each method.
@@ -42,12 +50,15 @@ Methods breakpointMethods();
 Methods clientMethods();
 Methods controlMethods();
 Methods executionMethods();
+Methods kernelMethods();
 Methods memoryMethods();
 Methods moduleMethods();
 Methods processMethods();
 Methods regionMethods();
 Methods registerMethods();
+Methods remoteMethods();
 Methods stackMethods();
+Methods symbolRowMethods();
 Methods symbolMethods();
 Methods threadMethods();
 Methods typeMethods();

@@ -3,6 +3,7 @@ import { parseArgs } from "node:util";
 import { EFFECTS } from "../debugger/effects.ts";
 import { DISPOSITIONS, type Disposition } from "../debugger/model.ts";
 import type { AdapterSettings, AttachProfile } from "../debugger/settings.ts";
+import { type HyperDbgSettings, hyperDbgSettings } from "../engines/hyperdbg/settings.ts";
 import { RingsideError } from "../errors.ts";
 import { FORMAT_NAMES, type FormatName } from "../render/format.ts";
 import type { PolicySettings } from "../safety/policy.ts";
@@ -20,6 +21,9 @@ export interface Flags {
   groups: readonly ToolGroup[];
   enginePath: string | undefined;
   symbols: string | undefined;
+  /** What a bare attach connects to. It may hold a key. */
+  kernel: string | undefined;
+  hyperDbg: HyperDbgSettings | undefined;
   maxSessions: number;
   idleTimeoutMs: number;
   /** How long a person has to answer a question. */
@@ -60,6 +64,12 @@ export const FLAGS = {
   tools: { value: "GROUPS", help: `Offer only core and these: ${TOOL_GROUPS.slice(1).join(", ")}` },
   "dbgeng-path": { value: "DIR", help: "The folder of the dbgeng.dll to use" },
   symbols: { value: "PATH", help: "Where to look for symbols, written as for WinDbg" },
+  kernel: { value: "CONNECTION", help: "The kernel of a bare debug_attach, written as for kd -k, or local" },
+  "lib-path": { value: "DLL", help: "libhyperdbg.dll; a bare debug_attach then means local VMI" },
+  "remote-com": { value: "PORT", help: "HyperDbg's Debugger Mode on com1 to com4" },
+  baudrate: { value: "N", help: "With --remote-com (default: 115200)" },
+  "remote-pipe": { value: "NAME", help: "HyperDbg's Debugger Mode on a virtual machine's pipe" },
+  "remote-net": { value: "HOST[:PORT]", help: "HyperDbg's remote VMI (default port: 50000)" },
   "source-folder": { value: "DIR", help: "Also read source under this folder; may be repeated" },
   "max-sessions": { value: "N", help: "Sessions open at once (default: 10)" },
   "idle-timeout": { value: "DURATION", help: "Close sessions unused for 90s, 30m, 2h... (default: 30m)" },
@@ -151,6 +161,11 @@ export function parseFlags(args: string[], file: FileSettings = {}): Flags {
   const list = <Choice extends string>(name: FlagName, choices: readonly Choice[]) =>
     (given.get(name) ?? []).flatMap((value) => value.split(",")).map((item) => oneOf(name, item.trim(), choices));
 
+  if (
+    given.has("kernel") &&
+    (["lib-path", "remote-com", "remote-pipe", "remote-net"] as const).some((name) => given.has(name))
+  )
+    throw usageError("--kernel and HyperDbg's flags both name the target of a bare debug_attach; give one.");
   // "readonly" is dap-mcp's word for observe.
   const mode = choice("mode", ["full", "observe", "readonly"]);
   return {
@@ -174,6 +189,8 @@ export function parseFlags(args: string[], file: FileSettings = {}): Flags {
     groups: given.has("tools") ? ["core", ...list("tools", TOOL_GROUPS)] : (file.groups ?? TOOL_GROUPS),
     enginePath: path("dbgeng-path") ?? file.enginePath,
     symbols: given.get("symbols")?.at(-1) ?? file.symbols,
+    kernel: given.get("kernel")?.at(-1),
+    hyperDbg: hyperDbgSettings(path("lib-path"), (name) => given.get(name)?.at(-1)),
     maxSessions: last("max-sessions", count) ?? file.maxSessions ?? 10,
     idleTimeoutMs: last("idle-timeout", duration) ?? file.idleTimeoutMs ?? 30 * MINUTE_MS,
     confirmTimeoutMs: last("confirm-timeout", duration) ?? file.confirmTimeoutMs ?? 5 * MINUTE_MS,

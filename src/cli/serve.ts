@@ -28,6 +28,7 @@ export async function serve(flags: Flags, version: string): Promise<number> {
   policy.checkOnClose(flags.onClose);
   for (const { endpoint, kernel } of Object.values(flags.profiles))
     for (const connection of [endpoint, kernel]) registerSecretsIn(connection ?? "");
+  registerSecretsIn(flags.kernel ?? "");
   registerSecretsIn(flags.symbols ?? "");
   const audit = new AuditLog(flags.auditLog ?? join(stateFolder(), "audit.jsonl"), warn);
   const format = await loadFormat(flags.format);

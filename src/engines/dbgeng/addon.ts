@@ -2,6 +2,8 @@
 // target's addresses are sign-extended.
 import type { Disposition, Output } from "../../debugger/model.ts";
 import type { Bugcheck, ExceptionRecord } from "../../debugger/triage/evidence.ts";
+import type { Connection } from "./kernel/connection.ts";
+import type { RemoteMethods } from "./remote/methods.ts";
 
 /** Where a call looks. `process` and `thread` are the engine's own ids; `context` and `frame` come from a walk. */
 export interface Scope {
@@ -198,11 +200,21 @@ export interface Launch {
   needsConsole: boolean;
 }
 
+export interface KernelAttach {
+  connection: Connection;
+  /** How long the kernel may leave a request unanswered before the link counts as lost. */
+  patienceMs: number;
+}
+
 /** What the host does in JavaScript. None of these waits in the engine's queue. */
 export interface HostMethods {
   /** Loads the addon, and the engine from `folder`. */
   start(args: { addon: string; folder: string }): undefined;
+  /** From here on calls go to that debug server, and `release` only disconnects and says whether the target runs. */
+  joinServer(args: { connection: string }): undefined;
   launchProgram(args: Launch): undefined;
+  /** From here on the host exits if the link is lost. */
+  connectKernel(args: KernelAttach): undefined;
   writeInput(args: { text: string }): undefined;
   /** Asks for an event until one is answered without `breakIn`, or the wait ends. */
   breakIn(args: object): undefined;
@@ -213,10 +225,12 @@ export interface HostMethods {
   release(args: { disposition: Disposition }): boolean;
 }
 
-export interface Methods extends HostMethods {
+export interface Methods extends HostMethods, RemoteMethods {
   goLive(args: object): undefined;
   launch(args: Launch & { pipes: string[]; environment: string }): undefined;
   attach(args: { pid: number; noninvasive: boolean }): undefined;
+  /** Without `connection`, to the local kernel. */
+  attachKernel(args: { connection?: string }): undefined;
   surviveHost(args: object): undefined;
   confineChildren(args: object): undefined;
   freeChildren(args: object): undefined;

@@ -7,7 +7,11 @@ export interface DbgEngSettings {
   symbolPaths: string[];
 }
 
-export function dbgEngEntry(flags: { enginePath: string | undefined; symbols: string | undefined }): EngineEntry {
+export function dbgEngEntry(flags: {
+  enginePath: string | undefined;
+  symbols: string | undefined;
+  kernel?: string;
+}): EngineEntry {
   return {
     name: "dbgeng",
     abilities: [
@@ -23,6 +27,6 @@ export function dbgEngEntry(flags: { enginePath: string | undefined; symbols: st
     ],
     claims: (request) =>
       request.kind !== "launch" || process.platform === "win32" || /\.(?:exe|com|scr)$/i.test(request.program),
-    load: async () => (await import("./engine.ts")).createEngine(flags.enginePath, flags.symbols),
+    load: async () => (await import("./engine.ts")).createEngine(flags.enginePath, flags.symbols, flags.kernel),
   };
 }

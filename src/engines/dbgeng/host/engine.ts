@@ -17,9 +17,24 @@ const BREAK_IN_EVERY_MS = 500;
 /** Above the ids that the server gives its calls. */
 const FIRST_OWN_ID = 2 ** 31;
 
+/** These need only a few answers from a kernel. Others may be slow for reasons of their own, such as a large PDB. */
+const BRIEF_CALLS = [
+  "readMemory",
+  "writeMemory",
+  "readRegisters",
+  "writeRegister",
+  "threads",
+  "bugcheck",
+  "endSession",
+];
+
 /** The addon, with what is under way in it. */
 export class HostedEngine {
+  hadEvent = false;
   readonly #addon: Addon;
+  readonly #methods = new Map<number, string>();
+  /** When the engine last did something, or was given something to do after being idle. */
+  #activeAt = 0;
   readonly #underWay = new Map<number, Promise<unknown>>();
   #ownId = FIRST_OWN_ID;
   /** Calls during which the target may run. */
@@ -37,8 +52,21 @@ export class HostedEngine {
     this.#addon = loaded.exports;
   }
 
+  get targetRuns(): boolean {
+    return this.#runs > 0 && !this.#asked;
+  }
+
+  /** How long a break-in or a brief call has been waiting for the target. */
+  get unansweredMs(): number {
+    const current = [...this.#methods.values()].find((method) => method !== "wait");
+    const expectsAnswer = current === undefined ? this.#wantsBreak && !this.#asked : BRIEF_CALLS.includes(current);
+    return expectsAnswer ? performance.now() - this.#activeAt : 0;
+  }
+
   start(folder: string, listener: (event: HostEvent) => void): Promise<void> {
     return this.#addon.start(folder, (event) => {
+      this.#activeAt = performance.now();
+      this.hadEvent ||= event.kind !== "resumed" && event.kind !== "output";
       if (event.kind === "resumed") this.#resumed();
       else if (event.kind !== "output") this.#asked = true;
       if (!this.#leaving) listener(event);
@@ -50,9 +78,13 @@ export class HostedEngine {
   invoke(id: number, method: string, args: unknown): Promise<unknown> {
     const runs = method === "wait" || method === "execute";
     if (runs) this.#runs++;
+    if (this.unansweredMs === 0) this.#activeAt = performance.now();
+    this.#methods.set(id, method);
     if (method === "wait") this.#resumed();
     const call = this.#addon.invoke(id, method, args).finally(() => {
       this.#underWay.delete(id);
+      this.#methods.delete(id);
+      this.#activeAt = performance.now();
       if (runs && --this.#runs === 0) this.#wantsBreak = false;
     });
     this.#underWay.set(id, call);
@@ -70,6 +102,7 @@ export class HostedEngine {
   }
 
   breakIn(): void {
+    if (this.unansweredMs === 0) this.#activeAt = performance.now();
     this.#wantsBreak = this.#runs > 0;
     this.#scheduleBreakIn(this.#resumedAt + SETTLING_MS - performance.now());
   }

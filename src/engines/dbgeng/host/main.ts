@@ -4,14 +4,17 @@ import type { Disposition } from "../../../debugger/model.ts";
 import { serveHost } from "../../../platform/host/serve.ts";
 import type { HostMethods } from "../addon.ts";
 import { HostedEngine } from "./engine.ts";
+import { HostedKernel } from "./kernel.ts";
 import { launchProgram } from "./program.ts";
 import { release } from "./release.ts";
 
 const RELEASE_TIMEOUT_MS = 20_000;
 
 let engine: HostedEngine;
+let kernel: HostedKernel | undefined;
 let feed: ((text: string) => void) | undefined;
 let abandon: Disposition | undefined;
+let joined = false;
 let released: Promise<boolean> | undefined;
 
 const OWN_METHODS: { [Name in keyof HostMethods]: (args: Parameters<HostMethods[Name]>[0]) => unknown } = {
@@ -19,8 +22,16 @@ const OWN_METHODS: { [Name in keyof HostMethods]: (args: Parameters<HostMethods[
     engine = new HostedEngine(addon);
     return engine.start(folder, emit);
   },
+  async joinServer(args) {
+    await engine.call("joinServer", args);
+    joined = true;
+  },
   async launchProgram(launch) {
     feed = await launchProgram(engine, launch, emit);
+  },
+  connectKernel(attach) {
+    kernel = new HostedKernel(engine, attach, () => engine.halt());
+    return kernel.connect();
   },
   writeInput: ({ text }) => feed?.(text),
   breakIn: () => engine.breakIn(),
@@ -31,7 +42,8 @@ const OWN_METHODS: { [Name in keyof HostMethods]: (args: Parameters<HostMethods[
     abandon = disposition;
   },
   release({ disposition }) {
-    released ??= release(engine, disposition);
+    if (joined) released ??= engine.call("leaveServer", {});
+    released ??= kernel?.release(disposition) ?? release(engine, disposition);
     return released;
   },
 };
@@ -48,7 +60,8 @@ const emit = serveHost({
     return { message, code: hresult, output };
   },
   async closed() {
-    if (abandon) released ??= release(engine, abandon);
+    if (joined) released ??= engine.call("leaveServer", {});
+    if (abandon) released ??= kernel?.release(abandon) ?? release(engine, abandon);
     if (released) await Promise.race([released.catch(() => {}), delay(RELEASE_TIMEOUT_MS)]);
     engine?.halt();
     process.exit(0);

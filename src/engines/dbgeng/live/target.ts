@@ -37,7 +37,7 @@ export class LiveTarget extends DbgEngTarget {
   readonly execution: Execution | undefined;
   readonly breakpoints: Breakpoints | undefined;
   readonly stdin: Stdin | undefined;
-  readonly dumps: Dumps = {
+  readonly dumps: Dumps | undefined = {
     save: (path, full, job) =>
       this.#parts.runner.whileHeld(async () => {
         if (this.state.kind !== "stopped") throw new RingsideError("NOT_STOPPED", "The target is not stopped.");
@@ -81,7 +81,7 @@ export class LiveTarget extends DbgEngTarget {
     if (launched) this.stdin = { write: (text) => link.call("writeInput", { text }).catch(refused) };
   }
 
-  get writes(): Writes {
+  get writes(): Writes | undefined {
     return writesOf(this.view);
   }
 
@@ -116,6 +116,11 @@ export class LiveTarget extends DbgEngTarget {
     return this.info.origin === "launched"
       ? "the engine's host process died, and the program with it"
       : "the engine's host process died; the process may be left suspended, or may end at a breakpoint left in it";
+  }
+
+  /** The last word on a stop, before it is shown. */
+  protected async refine(stop: Stop): Promise<Stop> {
+    return stop;
   }
 
   #execution(): Execution {
@@ -196,7 +201,8 @@ export class LiveTarget extends DbgEngTarget {
     return wanted ?? ids[0] ?? this.view.threads.eventThread();
   }
 
-  async #arrive(stop: Stop): Promise<void> {
+  async #arrive(seen: Stop): Promise<void> {
+    const stop = await this.refine(seen);
     const { link, root } = this.#parts;
     await link.call("selectScope", { scope: await this.view.stacks.scopeOf({ thread: stop.thread, frame: 0 }) });
     this.#lastThread = stop.thread;

@@ -1,0 +1,109 @@
+import type { OpenContext } from "../../../debugger/engine.ts";
+import { hex } from "../../../debugger/numbers.ts";
+import type { Target, TargetInfo, TargetListener } from "../../../debugger/target.ts";
+import { RingsideError } from "../../../errors.ts";
+import { SymbolSearch } from "../../../symbols/search.ts";
+import { type LastEvent, STATUS } from "../addon.ts";
+import type { DbgEngSettings } from "../entry.ts";
+import { EngineError, Link, orElse } from "../link.ts";
+import { Processes } from "../live/processes.ts";
+import { Runner } from "../live/runner.ts";
+import { AwaitedKernel } from "./awaited.ts";
+import { ConnectedKernel, LINK_LOST } from "./connected.ts";
+import { type Connection, parseConnection } from "./connection.ts";
+import { LocalKernel } from "./local.ts";
+
+const DEFAULT_PATIENCE_SECONDS = 30;
+const ABANDON_GRACE_MS = 15_000;
+
+const NEXT_STEPS: Record<Connection["kind"], string> = {
+  local: "It needs Windows itself, booted after `bcdedit /debug on`, and a server that runs elevated.",
+  direct: "Check that the port exists and that no other debugger has it open.",
+  stream: "Check the machine's name. A Hyper-V pipe needs a server that runs elevated.",
+};
+
+/** A kernel at the end of a link is returned at once, as `waiting`. */
+export async function openKernel(
+  text: string,
+  noninvasive: boolean,
+  { job, listener, abandon }: OpenContext,
+  settings: DbgEngSettings,
+): Promise<Target> {
+  const connection = parseConnection(text);
+  const link = await Link.start(settings.enginePath, job);
+  const search = new SymbolSearch({ folders: [], paths: settings.symbolPaths });
+  const processes = new Processes(link, search, false);
+  try {
+    await link.call("onAbandon", { disposition: abandon });
+    if (connection.kind !== "local") await link.call("goLive", {});
+    const patienceMs = 1000 * Math.max(1, Number(process.env.RINGSIDE_KERNEL_PATIENCE) || DEFAULT_PATIENCE_SECONDS);
+    const signal = connection.kind === "stream" ? new AbortController().signal : undefined;
+    const linked = link.call("connectKernel", { connection, patienceMs }, signal).catch((error: unknown) => {
+      throw error instanceof EngineError ? refusal(connection, error.hresult) : error;
+    });
+    if (connection.kind !== "stream") await linked;
+    if (connection.kind === "local") {
+      const { hresult } = await link.call("wait", {});
+      if (hresult !== 0) throw refusal(connection, hresult);
+      const { root, info } = await examineKernel(link, processes, connection, await link.call("lastEvent", {}));
+      return new LocalKernel(root.view, info, listener);
+    }
+
+    const target = new AwaitedKernel(link, infoOf(`kernel on ${connection.name}`), listener, !noninvasive);
+    link.host.onLost = () => target.fail(LINK_LOST);
+    const follow = async () => {
+      await linked;
+      const { runner, last } = await runToFirstBreak(link, listener);
+      if (last.status === STATUS.noDebuggee) throw refusal(connection, runner.lastWait.hresult);
+      const { root, info } = await examineKernel(link, processes, connection, last);
+      if (target.closing) return search.close();
+      const kernel = new ConnectedKernel({ link, runner, processes, root, info, controllable: !noninvasive, listener });
+      target.connect(kernel);
+      await kernel.begin("attach");
+    };
+    follow().catch((error: unknown) => {
+      search.close();
+      const refused = error instanceof RingsideError && error.code === "ATTACH_FAILED";
+      target.fail(refused ? `${error.message} ${error.next}` : "the engine could not read the kernel");
+    });
+    return target;
+  } catch (error) {
+    search.close();
+    await link.host.close(ABANDON_GRACE_MS);
+    throw error;
+  }
+}
+
+function runToFirstBreak(link: Link, listener: TargetListener) {
+  return new Promise<{ runner: Runner; last: LastEvent }>((resolve, reject) => {
+    const runner: Runner = new Runner(link, {
+      judge: async ({ kind }) => (kind === "exception" ? { stop: { reason: "attach", thread: 0 } } : {}),
+      halted: async (last) => void resolve({ runner, last }),
+      resumed() {},
+      failed: reject,
+      output: (output) => listener.output(output),
+    });
+    // The engine asks for a break only once, which a machine that starts later never sees.
+    runner.run(async () => {}).then(() => runner.pause(), reject);
+  });
+}
+
+async function examineKernel(link: Link, processes: Processes, connection: Connection, last: LastEvent) {
+  // Until this the engine knows no driver.
+  await link.call("reload", { arguments: "/n" }).catch(orElse(undefined));
+  const root = await processes.get(last.process);
+  const system = `Windows ${root.facts.version.join(".")}`;
+  return { root, info: infoOf(`${root.view.debuggee.machine.name} kernel on ${connection.name}, ${system}`) };
+}
+
+function infoOf(description: string): TargetInfo {
+  return { engine: "dbgeng", origin: "attached", kernel: true, simulated: false, description, folders: [] };
+}
+
+/** Without the engine's own text, which can repeat the connection string. */
+function refusal(connection: Connection, hresult: number | undefined): RingsideError {
+  const status = hresult ? ` (HRESULT ${hex(hresult)})` : "";
+  return new RingsideError("ATTACH_FAILED", `The kernel on ${connection.name} cannot be attached to${status}.`, {
+    next: NEXT_STEPS[connection.kind],
+  });
+}
