@@ -53,7 +53,7 @@ static void run_slice(void) {
 }
 
 static DWORD WINAPI run_machine(void* unused) {
-  for (;; Sleep(running && motion == GO ? setting("STANDIN_TURN_MS", 30) : 1)) {
+  for (;; Sleep((running ? motion == GO : vmm_loaded) ? setting("STANDIN_TURN_MS", 30) : 1)) {
     lock();
     if (mode == DEBUGGER ? running : vmm_loaded) run_slice();
     unlock();
@@ -79,7 +79,7 @@ bool resume(Motion wanted) {
   }
   lock();
   LONG before = halts;
-  motion = wanted, depth = 0, running = announced = true;
+  motion = wanted, depth = 0, break_wanted = false, running = announced = true;
   // Only core 0 has work to do, so the next halt is there.
   if (wanted == GO) core = 0;
   journal(wanted == GO ? "machine running" : "machine stepping");

@@ -176,7 +176,7 @@ static void put_relative(const char* opcode, u64 target, int trailing) {
   put(opcode, strlen(opcode));
   u32 distance = target - (cursor + 4 + trailing);
   put((char*)&distance, 4);
-  cursor += trailing;
+  put("\0", trailing);
 }
 
 static void load_program(void) {
