@@ -49,7 +49,10 @@ await build({
 });
 await build({
   ...shared,
-  entryPoints: { "dbgeng-host": "src/engines/dbgeng/host/main.ts" },
+  entryPoints: {
+    "dbgeng-host": "src/engines/dbgeng/host/main.ts",
+    "hyperdbg-host": "src/engines/hyperdbg/host/main.ts",
+  },
   format: "cjs",
   outExtension: { ".js": ".cjs" },
 });

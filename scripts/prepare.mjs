@@ -17,6 +17,7 @@ const CONDA_PACKAGES = {
 /** All that the tests need, which is more than the demo does. */
 export function prepareForTests() {
   prepare(Object.keys(SYSTEM_PACKAGES));
+  run([process.execPath, join(BUNDLE, "ringside-mcp.js"), "setup", "hyperdbg"]);
   for (const [name, spec] of Object.entries(CONDA_PACKAGES)) conda(name, spec);
 }
 

@@ -13,8 +13,8 @@ interface Command {
 
 const COMMANDS: Record<string, Command> = {
   setup: {
-    usage: "setup dbgeng",
-    help: "Get Microsoft's debugger engine, and what it needs to run here",
+    usage: "setup dbgeng|hyperdbg",
+    help: "Get Microsoft's debugger engine, or what HyperDbg's library needs to run here",
     run: async (args) => (await import("./setup.ts")).runSetup(args),
   },
   audit: {
@@ -23,8 +23,8 @@ const COMMANDS: Record<string, Command> = {
     run: async (args) => (await import("./audit.ts")).runAudit(args),
   },
   doctor: {
-    usage: "doctor",
-    help: "Show which engine files are in use",
+    usage: "doctor [hyperdbg FLAGS]",
+    help: "Show which engine files are in use, or check HyperDbg on a real machine",
     run: async (args) => (await import("./doctor.ts")).runDoctor(args),
   },
 };

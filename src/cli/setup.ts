@@ -7,10 +7,13 @@ import { nodeStep } from "../engines/dbgeng/setup/node.ts";
 import { prefixStep } from "../engines/dbgeng/setup/prefix.ts";
 import { messageOf, RingsideError } from "../errors.ts";
 import { dataFolder } from "../platform/folders.ts";
+import { koffiStep } from "./setup-koffi.ts";
 
 const USAGE = `Usage: ringside-mcp setup dbgeng [--yes] [--latest]
+       ringside-mcp setup hyperdbg
 
-Gets Microsoft's debugging engine and, except on Windows, Node for Windows and a Wine prefix.
+hyperdbg gets what libhyperdbg.dll needs under Wine: Node and koffi for Windows, and a prefix.
+dbgeng gets Microsoft's debugging engine and, except on Windows, Node for Windows and a Wine prefix.
   --yes     Accept Microsoft's licence without being asked
   --latest  Get the newest engine in place of the tested one`;
 const OPTIONS = {
@@ -40,8 +43,9 @@ export async function runSetup(args: string[]): Promise<number> {
       return undefined;
     }
   };
-  const engine = plan(() => engineStep(flags.latest ?? false));
-  const others = process.platform === "win32" ? [] : [plan(nodeStep), plan(prefixStep)];
+  const engine = flags.hyperDbg ? undefined : plan(() => engineStep(flags.latest ?? false));
+  const others =
+    process.platform === "win32" ? [] : [nodeStep, prefixStep, ...(flags.hyperDbg ? [koffiStep] : [])].map(plan);
   if (problems.length > 0) return fail(...problems);
 
   try {
@@ -50,15 +54,17 @@ export async function runSetup(args: string[]): Promise<number> {
   } catch (error) {
     return fail(error);
   }
-  console.log(`DbgEng ${installedEngine()?.version} is set up in ${dataFolder()}.`);
+  if (flags.hyperDbg) console.log("Ready for HyperDbg: name its libhyperdbg.dll with --lib-path.");
+  else console.log(`DbgEng ${installedEngine()?.version} is set up in ${dataFolder()}.`);
   return EXIT.done;
 }
 
 function parseFlags(args: string[]) {
   try {
     const { values, positionals } = parseArgs({ args, options: OPTIONS, allowPositionals: true });
-    if (values.help || positionals.join(" ") === "dbgeng") return values;
-    console.error(`Name what to set up: dbgeng.\n\n${USAGE}`);
+    const name = positionals.join(" ");
+    if (values.help || name === "dbgeng" || name === "hyperdbg") return { ...values, hyperDbg: name === "hyperdbg" };
+    console.error(`Name what to set up: dbgeng or hyperdbg.\n\n${USAGE}`);
   } catch (error) {
     console.error(`${messageOf(error)}\n\n${USAGE}`);
   }

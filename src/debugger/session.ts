@@ -100,8 +100,10 @@ export class Session {
     const able = this.#engines.filter((entry) => entry.abilities.includes(name)).map((entry) => entry.name);
     const subject = origin === "dump" ? "a dump" : `this ${engine} target`;
     const hint = origin === "dump" && able.includes(engine) ? " Use debug_launch or debug_attach." : "";
+    const elsewhere =
+      able.length > 0 ? `Engines with targets that can: ${able.join(", ")}.${hint}` : "No engine here can.";
     throw new RingsideError("UNSUPPORTED", `${this.id} is ${subject}, which cannot ${ABILITY_WORDS[name]}.`, {
-      next: able.length > 0 ? `Engines with targets that can: ${able.join(", ")}.${hint}` : "No engine here can.",
+      next: this.target.whyNot?.(name) ?? elsewhere,
     });
   }
 
@@ -118,8 +120,21 @@ export class Session {
   stop(): Stop {
     this.checkAlive();
     const { state } = this.target;
-    if (state.kind !== "stopped") throw new RingsideError("NOT_STOPPED", `${this.id} is ${state.kind}.`);
-    return state.stop;
+    if (state.kind === "stopped") return state.stop;
+    const next = this.target.execution ? undefined : this.target.whyNot?.("execution");
+    throw new RingsideError("NOT_STOPPED", `${this.id} is ${state.kind}.`, { next });
+  }
+
+  /** Throws unless the target can be read now. Returns its stop, or nothing for one that is read as it runs. */
+  readable(): Stop | undefined {
+    this.checkAlive();
+    return this.target.readsWhileRunning && this.target.state.kind === "running" ? undefined : this.stop();
+  }
+
+  /** As `place`, for what needs no frame: a target that is read as it runs has none, unless the caller insists. */
+  async readingPlace(wanted: Partial<Place>, job: Job): Promise<Place> {
+    const chosen = wanted.thread !== undefined || wanted.frame !== undefined;
+    return this.readable() || chosen ? this.place(wanted, job) : { thread: 0, frame: 0 };
   }
 
   async stack(thread: number, limit: number, job: Job): Promise<Stack> {

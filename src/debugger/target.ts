@@ -1,6 +1,6 @@
 import type { Job } from "../platform/job.ts";
 import type { SourceChecksum } from "../symbols/source-version.ts";
-import type { Abilities } from "./abilities.ts";
+import type { Abilities, AbilityName } from "./abilities.ts";
 import type { Effect } from "./effects.ts";
 import type {
   Annotation,
@@ -37,6 +37,10 @@ export interface TargetInfo {
 export interface Target extends Partial<Abilities> {
   readonly info: TargetInfo;
   readonly state: TargetState;
+  /** Memory, modules, expressions and commands work in the state `running` too, with thread 0 and frame 0 as the place. */
+  readonly readsWhileRunning?: boolean;
+  /** Why this target lacks an ability that others of its engine have, and what to do instead, in our own words. */
+  whyNot?(ability: AbilityName): string | undefined;
   threads(): Promise<Thread[]>;
   /** The thread that crashed gives its stack at the fault. */
   stack(thread: number, limit: number, job: Job): Promise<Stack>;

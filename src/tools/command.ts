@@ -28,15 +28,15 @@ const command = defineTool({
       action: `Run${placeText(args)} the command: ${args.command}`,
       async run() {
         const { job } = context;
-        const stop = session.stop();
+        const stop = session.readable();
         const chosen = args.thread !== undefined || args.frame !== undefined;
-        const place = chosen ? { thread: args.thread ?? stop.thread, frame: args.frame ?? 0 } : undefined;
+        const place = chosen ? await session.place({ thread: args.thread, frame: args.frame ?? 0 }, job) : undefined;
         const { output, cut } = await session.run.interruptible(job, (own) => commands.run(args.command, place, own));
         const rows = splitLines(output).map((text) => ({ kind: "text", text }));
         const printed = { rows, notes: cut ? [CUT_NOTES[cut]] : [] };
 
         const { state } = session.target;
-        if (state.kind === "stopped" && state.stop === stop)
+        if (stop ? state.kind === "stopped" && state.stop === stop : state.kind === "running")
           return sessionResult(session, printed, { notes: rows.length > 0 ? [] : ["The command printed nothing."] });
         await session.run.wait(job);
         return report(session, context, { style: "changes" }, printed);

@@ -71,7 +71,7 @@ const inspect = defineTool({
       action: `Inspect ${ref}`,
       async run() {
         const handle = session.refs.handle(ref);
-        session.stop();
+        session.readable();
         const { variables, total } = await session.target.children(handle, offset, count);
         const end = offset + variables.length;
         const notes = variables.length === 0 ? [`Nothing at offset ${offset}: there are ${total} in all.`] : [];
@@ -137,7 +137,7 @@ const evaluate = defineTool({
       async run() {
         const job = withAtLeast(context.job, EVALUATING_MS);
         if (watch) checkRoomToWatch(session, expressions);
-        const results = await evaluateEach(session, expressions, await session.place(args, job), job);
+        const results = await evaluateEach(session, expressions, await session.readingPlace(args, job), job);
         if (watch) for (const watched of expressions) session.watches.add(watched);
         return sessionResult(session, { rows: results.map((result) => evaluationRow(result)) });
       },

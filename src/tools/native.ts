@@ -103,8 +103,10 @@ const disassemble = defineTool({
       action: `Disassemble at ${address ?? `frame ${frame}`}`,
       async run() {
         const { job } = context;
-        const { thread } = await session.place({ thread: args.thread, frame }, job);
-        const current = (await session.stack(thread, frame + 1, job)).frames[frame]?.address;
+        const needsFrame = session.readable() !== undefined || address === undefined;
+        const thread = needsFrame ? (await session.place({ thread: args.thread, frame }, job)).thread : undefined;
+        const stack = thread === undefined ? undefined : await session.stack(thread, frame + 1, job);
+        const current = stack?.frames[frame]?.address;
         const start = address === undefined ? current : await resolveAddress(session, address, args, job);
         if (start === undefined)
           throw new RingsideError("NO_SUCH_FRAME", `Thread ${thread} has no frame ${frame} with an address.`);

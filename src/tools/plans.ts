@@ -38,8 +38,8 @@ export function addressEffects(session: Session, address: string | undefined): E
 }
 
 export async function resolveAddress(session: Session, address: string, wanted: Partial<Place>, job: Job) {
-  session.stop();
-  return parseAddress(address) ?? session.need("memory").resolve(address, await session.place(wanted, job));
+  session.readable();
+  return parseAddress(address) ?? session.need("memory").resolve(address, await session.readingPlace(wanted, job));
 }
 
 export function invalid(message: string, next?: string): RingsideError {

@@ -108,7 +108,7 @@ const modules = defineTool({
     return sessionPlan(session, context, {
       action: "List the modules",
       async run() {
-        session.stop();
+        session.readable();
         const all = await session.target.modules();
         const matches = matcher(match);
         const byName = all.filter(({ name }) => matches(name));

@@ -14,6 +14,7 @@ import type { ToolContext } from "./tool.ts";
 const READING_MS = 10_000;
 /** Enough to see past most recursions that end. */
 const TRIAGE_DEPTH = 256;
+const RUNS_ON = "It runs on: debug_wait for its next stop, or debug_pause.";
 
 export interface View extends Partial<Place> {
   /** `changes` is `brief` unless the target is still in the frame last shown. A crash always gets its triage. */
@@ -37,7 +38,7 @@ export async function report(asked: Session, context: ToolContext, view: View, .
   }
   const running = !session.closed && session.target.state.kind === "running";
   return sessionResult(session, ...before, stop, newOutputSection(session.output.takeNew()), {
-    notes: running ? ["It runs on: debug_wait for its next stop, or debug_pause."] : [],
+    notes: running ? [session.target.whyNot?.("execution") ?? RUNS_ON] : [],
   });
 }
 

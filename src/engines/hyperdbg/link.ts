@@ -1,0 +1,166 @@
+// The server's end of the host: one call at a time, each with the text that it printed.
+import { fileURLToPath } from "node:url";
+import type { Disposition } from "../../debugger/model.ts";
+import { RingsideError } from "../../errors.ts";
+import { Host, HostFailure } from "../../platform/host/host.ts";
+import type { Job } from "../../platform/job.ts";
+import { windowsRuntime } from "../../platform/windows.ts";
+import { locateKoffi, locateLibrary, withAddress } from "./locate.ts";
+import { describeRelease, explainProblem, recovery } from "./problems.ts";
+import { type Methods, PROBLEMS, type Released } from "./protocol.ts";
+import { type Connection, type HyperDbgSettings, halts } from "./settings.ts";
+import { failureIn } from "./text.ts";
+
+export const MAX_TEXT = 1 << 20;
+const MAX_LINE = 16_384;
+/** A line without its end is passed on after this long. */
+const LINE_END_MS = 100;
+/** The host is not killed at this point: it may yet release the machine. */
+const RELEASE_MS = 40_000;
+const EXIT_MS = 5000;
+
+export interface Answer<Name extends keyof Methods> {
+  value: ReturnType<Methods[Name]>;
+  lines: string[];
+}
+
+export class Link {
+  /** Lines that belong to no call: what hooks print. */
+  onOutput: (line: string) => void = () => {};
+  /** `cause` is in our own words. */
+  onLost: (cause: string) => void = () => {};
+  readonly connection: Connection;
+  readonly #host: Host;
+  #queue: Promise<unknown> = Promise.resolve();
+  #listener: ((line: string) => void) | undefined;
+  #partial = "";
+  #lineEnd: NodeJS.Timeout | undefined;
+  #closing: Promise<{ released: Released; words: string }> | undefined;
+
+  private constructor(host: Host, connection: Connection) {
+    this.#host = host;
+    this.connection = connection;
+    host.onEvent = (text) => this.#hear(String(text));
+    host.onLost = () => this.#lose("HyperDbg's library crashed, or its host process was killed.");
+  }
+
+  static async start(settings: HyperDbgSettings, abandon: Disposition, job: Job): Promise<Link> {
+    const library = locateLibrary(settings);
+    const connection = await withAddress(settings.connection);
+    const runtime = windowsRuntime();
+    const paths = { koffi: runtime.toWindows(locateKoffi()), library: runtime.toWindows(library) };
+    job.progress("Loading HyperDbg");
+    const script = fileURLToPath(new URL("hyperdbg-host.cjs", import.meta.url));
+    const link = new Link(await Host.start(runtime, script, job.signal), connection);
+    try {
+      await link.call("load", { ...paths, connection, abandon });
+      return link;
+    } catch (error) {
+      await link.#host.close(EXIT_MS);
+      throw error;
+    }
+  }
+
+  get halts(): boolean {
+    return halts(this.connection);
+  }
+
+  /** `listen` takes each line as it comes, in place of the answer's `lines`. */
+  call<Name extends keyof Methods>(
+    method: Name,
+    args: Parameters<Methods[Name]>[0],
+    listen?: (line: string) => void,
+  ): Promise<Answer<Name>> {
+    const answer = this.#queue.then(async () => {
+      const lines: string[] = [];
+      let size = 0;
+      this.#listener =
+        listen ??
+        ((line) => {
+          size += line.length + 1;
+          if (size <= MAX_TEXT) lines.push(line);
+        });
+      try {
+        const value = (await this.#host.call(method, args).finally(() => this.#endLine())) as Answer<Name>["value"];
+        return { value, lines };
+      } catch (error) {
+        throw this.#explain(error, lines);
+      } finally {
+        this.#listener = undefined;
+      }
+    });
+    this.#queue = answer.catch(() => {});
+    return answer;
+  }
+
+  /** For an export that prints only when it fails. In VMI anything else came from a hook meanwhile. */
+  async value<Name extends keyof Methods>(method: Name, args: Parameters<Methods[Name]>[0]) {
+    const { value, lines } = await this.call(method, args);
+    const failure = failureIn(lines);
+    if (!this.halts && failure === undefined) for (const line of lines) this.onOutput(line);
+    return { value, failure };
+  }
+
+  /** A command of our own. Returns the lines that fit `own`; in VMI the others came from a hook meanwhile. */
+  async query(text: string, own: RegExp): Promise<{ lines: string[]; failure: string | undefined }> {
+    const { lines } = await this.call("command", { text });
+    const others = lines.filter((line) => line.trim() !== "" && !own.test(line));
+    if (!this.halts) for (const line of others) if (failureIn([line]) === undefined) this.onOutput(line);
+    return { lines: lines.filter((line) => own.test(line)), failure: failureIn(others) };
+  }
+
+  /** Does not queue. */
+  async breakIn(): Promise<void> {
+    await this.#host.call("breakIn", {});
+  }
+
+  /** Does not queue, and never fails. */
+  close(disposition: Disposition) {
+    this.#closing ??= (async () => {
+      let timer: NodeJS.Timeout | undefined;
+      const answer = (this.#host.call("release", { disposition }) as Promise<Released>)
+        .catch((): Released => "failed")
+        .then((released) => this.#host.close(EXIT_MS).then(() => released));
+      const overdue = new Promise<Released>((resolve) => {
+        timer = setTimeout(resolve, RELEASE_MS, "failed");
+      });
+      const released = await Promise.race([answer, overdue]);
+      clearTimeout(timer);
+      return { released, words: describeRelease(released, this.connection) };
+    })();
+    return this.#closing;
+  }
+
+  #lose(what: string): void {
+    if (!this.#closing) this.onLost(`${what} ${recovery(this.connection)}`);
+  }
+
+  #explain(error: unknown, lines: string[]): unknown {
+    if (error instanceof RingsideError && error.code === "HOST_DIED")
+      return new RingsideError("HOST_DIED", error.message, { next: recovery(this.connection) });
+    if (!(error instanceof HostFailure)) return error;
+    const detail = [error.message, ...lines].join("\n");
+    const problem = PROBLEMS[error.code ?? -1];
+    if (!problem) return new RingsideError("ENGINE_FAILED", "The call into HyperDbg failed.", { detail });
+    // Over the network, silence is the only sign of a lost link.
+    if (problem === "link lost" || (problem === "overdue" && this.connection.mode === "network")) {
+      const lost = "The link to the machine was lost.";
+      this.#lose(lost);
+      return new RingsideError("HOST_DIED", lost, { next: recovery(this.connection) });
+    }
+    return explainProblem(problem, this.connection, detail);
+  }
+
+  #hear(text: string): void {
+    const lines = (this.#partial + text).split(/\r?\n/);
+    this.#partial = lines.pop() ?? "";
+    for (const line of lines) (this.#listener ?? this.onOutput)(line);
+    clearTimeout(this.#lineEnd);
+    if (this.#partial.length > MAX_LINE) this.#endLine();
+    else if (this.#partial) this.#lineEnd = setTimeout(() => this.#listener ?? this.#endLine(), LINE_END_MS).unref();
+  }
+
+  #endLine(): void {
+    if (this.#partial) this.#hear("\n");
+  }
+}

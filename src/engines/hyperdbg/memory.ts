@@ -1,0 +1,121 @@
+// Memory, a page at a time: a larger read can overrun the debuggee's buffer, or cross into another process's page.
+import type { AddressSpace } from "../../debugger/abilities.ts";
+import { hex } from "../../debugger/numbers.ts";
+import { RingsideError } from "../../errors.ts";
+import { type Job, timeLeft } from "../../platform/job.ts";
+import type { Link } from "./link.ts";
+import { PRINTS, parseBytes } from "./text.ts";
+
+const PAGE = 4096n;
+const END = 1n << 64n;
+/** As text, this stays well under the longest command. */
+const BYTES_PER_COMMAND = 512n;
+const MAX_SEARCH = 16n << 20n;
+
+function* pieces(address: bigint, size: bigint, unit: bigint): Generator<{ at: bigint; length: number }> {
+  const end = address + size < END ? address + size : END;
+  for (let at = address; at < end; ) {
+    const boundary = (at / unit + 1n) * unit;
+    const next = boundary < end ? boundary : end;
+    yield { at, length: Number(next - at) };
+    at = next;
+  }
+}
+
+export class MachineMemory {
+  readonly #link: Link;
+  /** Only commands cross a network link; the exports would act on this machine. */
+  readonly #byCommand: boolean;
+
+  constructor(link: Link) {
+    this.#link = link;
+    this.#byCommand = link.connection.mode === "network";
+  }
+
+  async read(address: bigint, size: number, space: AddressSpace): Promise<Uint8Array> {
+    this.#checkSpace(space);
+    const parts: Uint8Array[] = [];
+    for (const { at, length } of pieces(address, BigInt(size), PAGE)) {
+      const bytes = await this.#readPiece(at, length, space);
+      parts.push(bytes);
+      if (bytes.length < length) break;
+    }
+    const bytes = Buffer.concat(parts);
+    if (bytes.length > 0) return bytes;
+    throw new RingsideError("MEMORY_UNAVAILABLE", `The memory at ${hex(address)} cannot be read.`, {
+      next: "Check the address; its page may also be paged out, or belong to another process.",
+    });
+  }
+
+  async write(address: bigint, bytes: Uint8Array, space: AddressSpace): Promise<void> {
+    // The debuggee's own check of the range is broken, and a write to an absent page would crash it.
+    const there = (await this.read(address, bytes.length, space)).length;
+    if (there < bytes.length)
+      throw new RingsideError("MEMORY_UNAVAILABLE", `There is no memory at ${hex(address + BigInt(there))}.`, {
+        next: "Nothing was written. Check the address and the length.",
+      });
+    for (const { at, length } of pieces(address, BigInt(bytes.length), this.#byCommand ? BYTES_PER_COMMAND : PAGE)) {
+      const offset = Number(at - address);
+      const detail = await this.#writePiece(at, bytes.subarray(offset, offset + length), space);
+      if (detail !== undefined)
+        throw new RingsideError("MEMORY_UNAVAILABLE", `Writing at ${hex(at)} failed, after ${offset} bytes.`, {
+          detail,
+          next: "Read the range to see what it holds now.",
+        });
+    }
+  }
+
+  async find(pattern: Uint8Array, { start, size }: { start: bigint; size?: bigint }, limit: number, job: Job) {
+    if (size === undefined || size > MAX_SEARCH)
+      throw new RingsideError("INVALID_ARGUMENT", `A search through HyperDbg needs a size of at most ${MAX_SEARCH}.`, {
+        next: "Give address and size; debug_modules has those of each module.",
+      });
+    const matches: bigint[] = [];
+    let carried = Buffer.alloc(0);
+    for (const { at, length } of pieces(start, size, PAGE)) {
+      if (job.signal.aborted) throw new RingsideError("CANCELLED", "The search was cancelled.");
+      if (at > start && timeLeft(job) === 0)
+        throw new RingsideError("TIMEOUT", `The search had reached ${hex(at)} at the deadline.`);
+      const bytes = await this.#readPiece(at, length, {});
+      const window = Buffer.concat([carried, bytes]);
+      for (let index = window.indexOf(pattern); index >= 0; index = window.indexOf(pattern, index + 1))
+        if (matches.push(at + BigInt(index - carried.length)) === limit) return matches;
+      carried = window.subarray(
+        bytes.length < length ? window.length : Math.max(0, window.length - pattern.length + 1),
+      );
+    }
+    return matches;
+  }
+
+  #checkSpace({ pid, physical }: AddressSpace): void {
+    if (pid !== undefined && physical) throw new RingsideError("INVALID_ARGUMENT", "Physical memory has no pid.");
+    if (pid !== undefined && this.#link.halts)
+      throw new RingsideError("UNSUPPORTED", "In Debugger Mode HyperDbg sees only the halted process's memory.", {
+        next: `Switch to it with the command \`.process pid ${hex(pid)}\`, then debug_continue.`,
+      });
+  }
+
+  async #readPiece(address: bigint, size: number, space: AddressSpace): Promise<Uint8Array> {
+    if (this.#byCommand) {
+      const { lines } = await this.#link.query(command("db", address, `l ${hex(size)}`, space), PRINTS.bytes);
+      return parseBytes(lines).subarray(0, size);
+    }
+    const { value } = await this.#link.value("read", { address, size, physical: !!space.physical, pid: space.pid });
+    return value ?? new Uint8Array();
+  }
+
+  /** Returns why it failed, if it did. */
+  async #writePiece(address: bigint, bytes: Uint8Array, space: AddressSpace): Promise<string | undefined> {
+    if (this.#byCommand) {
+      const values = Array.from(bytes, (byte) => byte.toString(16).padStart(2, "0")).join(" ");
+      return (await this.#link.query(command("eb", address, values, space), PRINTS.nothing)).failure;
+    }
+    const span = { address, bytes, physical: !!space.physical, pid: space.pid };
+    const { value, failure } = await this.#link.value("write", span);
+    return value ? undefined : (failure ?? "");
+  }
+}
+
+function command(name: string, address: bigint, rest: string, { physical, pid }: AddressSpace): string {
+  return `${physical ? "!" : ""}${name} ${hex(address)} ${rest}${pid === undefined ? "" : ` pid ${hex(pid)}`}`;
+}

@@ -1,0 +1,72 @@
+// What the server asks of the host process. The host's only event is a string: text that the library printed.
+import type { Disposition } from "../../debugger/model.ts";
+import type { Connection } from "./settings.ts";
+
+export type Motion = "continue" | "into" | "over" | { command: string };
+
+export type Released =
+  | "released"
+  | "never connected"
+  | "left halted"
+  /** It would not halt, and a running debuggee ignores the request to unload. */
+  | "still running"
+  | "link lost"
+  | "failed";
+
+export interface Span {
+  address: bigint;
+  physical: boolean;
+  /** Without it, the kernel's view. */
+  pid: number | undefined;
+}
+
+export interface Methods {
+  /** Paths are Windows paths. */
+  load(args: { koffi: string; library: string; connection: Connection; abandon: Disposition }): void;
+  /** In Debugger Mode it returns at the first halt, however long that takes. */
+  connect(args: object): void;
+  command(args: { text: string; limitMs?: number }): void;
+  /** Returns at the next halt: whether the link is still there. */
+  move(args: { motion: Motion }): boolean;
+  breakIn(args: object): void;
+  /** Prints the prompt, which names the halted core. */
+  prompt(args: object): void;
+  /** Within one page. */
+  read(args: Span & { size: number }): Uint8Array | undefined;
+  write(args: Span & { bytes: Uint8Array }): boolean;
+  /** GUEST_REGS, then GUEST_EXTRA_REGISTERS. */
+  registers(args: object): Uint8Array | undefined;
+  register(args: { id: number }): bigint | undefined;
+  setRegister(args: { id: number; value: bigint }): boolean;
+  setBreakpoint(args: { address: bigint }): void;
+  evaluate(args: { text: string }): bigint | undefined;
+  kernelBase(args: object): bigint;
+  loadTracing(args: object): boolean;
+  release(args: { disposition: Disposition }): Released;
+}
+
+export const PROBLEMS = [
+  "no library",
+  "no export",
+  "no break",
+  "no vt-x",
+  "no rights",
+  "no driver",
+  "no hypervisor",
+  "no link",
+  "overdue",
+  "stuck",
+  "running",
+  "link lost",
+] as const;
+export type Problem = (typeof PROBLEMS)[number];
+
+/** Thrown in the host; the server puts it into words. */
+export class Refusal extends Error {
+  readonly problem: Problem;
+
+  constructor(problem: Problem, detail = "") {
+    super(detail);
+    this.problem = problem;
+  }
+}

@@ -1,0 +1,100 @@
+// HyperDbg's text. It reports most failures in no other way.
+import type { Hook } from "../../debugger/abilities.ts";
+import type { Instruction, Module } from "../../debugger/model.ts";
+
+const FAILURE =
+  /^\s*(?:err,|incorrect use of|syntax error|ioctl failed|please specify|handle of the driver not found|you're not connected|failed to install)|module is not loaded|the user-mode debugger in VMI Mode/i;
+const ADDRESS = "[\\da-f]{8}`?[\\da-f]{8}";
+
+const MODULE_ROW = new RegExp(`^(${ADDRESS})\\t+([\\da-f]+)\\t+([^\\t]+)(?:\\t+(.*))?$`, "i");
+const INSTRUCTION_ROW = new RegExp(`^(${ADDRESS}) {4}((?:[\\da-f]{2} )+)\\s*(\\S.*)$`, "i");
+const LABEL_ROW = /^(\S+!\S.*):$/;
+const BYTES_ROW = new RegExp(`^(?:#\\s+)?${ADDRESS} {2}((?:(?:[\\da-f]{2}|\\?\\?) ){1,16})`, "i");
+const EVENT_ROW = /^([\da-f]+)\t+\((enabled|disabled)\)\s+(.*)$/i;
+const BREAKPOINT_ROW = new RegExp(`^([\\da-f]+)\\s+(${ADDRESS})\\s+(?:enabled|disabled)`, "i");
+const CALL_ROW = new RegExp(`^\\[\\$\\+([\\da-f]+)\\]\\s+(${ADDRESS})\\s+\\(from (?:(\\S+!.*?) )?<`, "i");
+const HEX_ROW = new RegExp(`^Hex\\s*:\\s*(${ADDRESS})`, "i");
+
+const anyOf = (...patterns: RegExp[]) => new RegExp(patterns.map(({ source }) => source).join("|"), "i");
+
+/** The lines that each of our commands prints, headings included. */
+export const PRINTS = {
+  modules: anyOf(MODULE_ROW, /^(?:user mode|kernel mode|start\t|=+$)/),
+  code: anyOf(INSTRUCTION_ROW, LABEL_ROW),
+  bytes: BYTES_ROW,
+  events: anyOf(EVENT_ROW, /^no active\/disabled events/),
+  breakpoints: BREAKPOINT_ROW,
+  calls: CALL_ROW,
+  number: anyOf(HEX_ROW, /^(?:evaluate expression:|(?:Decimal|Octal|Binary|Char|Time|Float|Double)\s*:)/),
+  /** Around a halt, where the state and the snapshot say the same. */
+  halt: anyOf(INSTRUCTION_ROW, LABEL_ROW, /^(?:debuggee is running\.\.\.|breakpoint 0x[\da-f]+ hit|\s*)$/),
+  nothing: /(?!)/,
+};
+
+export function failureIn(lines: string[]): string | undefined {
+  const failures = lines.filter((line) => FAILURE.test(line));
+  return failures.length > 0 ? failures.join("\n") : undefined;
+}
+
+const number = (digits = "0") => BigInt(`0x${digits.replace("`", "")}`);
+const rows = (lines: string[], pattern: RegExp) =>
+  lines.map((line) => pattern.exec(line)).filter((row) => row !== null);
+
+/** The kernel's block only: the other lists the process that HyperDbg itself runs in. */
+export function parseModules(lines: string[]): Module[] {
+  const kernel = lines.slice(lines.findIndex((line) => line.startsWith("kernel mode")) + 1);
+  return rows(kernel, MODULE_ROW).map(([, base, size, name = "", path]) => ({
+    name: name.trim(),
+    path,
+    base: number(base),
+    size: Number(number(size)),
+    symbols: "deferred",
+    notes: [],
+  }));
+}
+
+export function parseInstructions(lines: string[]): Instruction[] {
+  return lines.flatMap((line, index) => {
+    const [, address, bytes, text] = INSTRUCTION_ROW.exec(line) ?? [];
+    if (bytes === undefined || text === undefined) return [];
+    const symbol = LABEL_ROW.exec(lines[index - 1] ?? "")?.[1];
+    return { address: number(address), bytes: bytes.replaceAll(" ", "").toLowerCase(), text: text.trim(), symbol };
+  });
+}
+
+/** Up to the first byte that was not read. */
+export function parseBytes(lines: string[]): Uint8Array {
+  const digits = rows(lines, BYTES_ROW).map(([, bytes]) => bytes);
+  return Buffer.from(digits.join("").replaceAll(" ", "").split("?")[0] ?? "", "hex");
+}
+
+export function parseEvents(lines: string[]): Hook[] {
+  return rows(lines, EVENT_ROW).map(([, id, state, description = ""]) => ({
+    id: Number(number(id)),
+    enabled: state === "enabled",
+    description,
+  }));
+}
+
+export function parseBreakpoints(lines: string[]): { id: bigint; address: bigint }[] {
+  return rows(lines, BREAKPOINT_ROW).map(([, id, address]) => ({ id: number(id), address: number(address) }));
+}
+
+/** `offset` is from the stack pointer, and `address` that of the call instruction. */
+export function parseCalls(lines: string[]): { offset: bigint; address: bigint; symbol: string | undefined }[] {
+  return rows(lines, CALL_ROW).map(([, offset, address, symbol]) => ({
+    offset: number(offset),
+    address: number(address),
+    symbol,
+  }));
+}
+
+export function parseNumber(lines: string[]): bigint | undefined {
+  const [row] = rows(lines, HEX_ROW);
+  return row && number(row[1]);
+}
+
+export function parseCore(lines: string[]): number {
+  const [row] = rows(lines, /^([\da-f]{1,4}): /i);
+  return Number(number(row?.[1]));
+}
