@@ -1,6 +1,6 @@
 // What the contract suite must be told about an engine. Everything that depends on a language or a program is here.
 import type { AbilityName } from "../../src/debugger/abilities.ts";
-import type { ServerOptions } from "../support/client.ts";
+import type { ServerOptions, TestServer } from "../support/client.ts";
 
 export interface Subject {
   name: string;
@@ -43,7 +43,7 @@ export interface StoppedDescription extends Subject {
   evaluations: (InFrame & { value: Shown })[];
   module: { name: string; symbols: string };
   /** The expression stands for the address of this text. */
-  memory?: InFrame & { text: string };
+  memory?: InFrame & { text: string; searchNeedsSize?: boolean };
   registers?: { instruction: string; stack: string };
   command?: { text: string; output: RegExp };
 }
@@ -55,6 +55,14 @@ export interface StoppedDescription extends Subject {
 export interface LiveDescription extends Subject {
   /** Arguments of debug_launch. */
   launch(): Promise<Record<string, unknown>>;
+  /** For a target that is attached to once, not launched. Its crash is a stop with this `reason`, and it never exits. */
+  attached?: {
+    reason: string;
+    /** The stream on which the program prints. */
+    stream: string;
+    /** Brings the stopped target back to the program's entry. `launch` gives the arguments of debug_attach. */
+    rewind(server: TestServer, args: string[]): Promise<unknown>;
+  };
   loop: { call: Line; add: Line; print: Line };
   /** The callee's first statement. */
   callee: Line;

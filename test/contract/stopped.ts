@@ -138,7 +138,8 @@ export function stoppedContract(subject: StoppedDescription): void {
 
       const find = JSON.stringify(text);
       const search = async (args) => (await server.ok("debug_memory", { find, ...args })).body;
-      expect(await search({ timeout_ms: 45_000 })).toContain(address);
+      if (memory.searchNeedsSize) expect((await server.fails("debug_memory", { find })).code).toBe("INVALID_ARGUMENT");
+      else expect(await search({ timeout_ms: 45_000 })).toContain(address);
       expect(await search({ address, size: text.length })).toEqual([address]);
       expect(await search({ address, size: text.length - 1 })).toEqual([]);
     });

@@ -36,7 +36,7 @@ export async function disassemble(link: Link, start: bigint, count: number): Pro
   });
 }
 
-export function frameAt(address: bigint, symbol: string | undefined, modules: Module[]): Frame {
+function frameAt(address: bigint, symbol: string | undefined, modules: Module[]): Frame {
   const module = modules.find(({ base = 0n, size = 0 }) => address >= base && address < base + BigInt(size));
   if (module && symbol) module.symbols = "loaded";
   return {
@@ -48,10 +48,10 @@ export function frameAt(address: bigint, symbol: string | undefined, modules: Mo
 }
 
 /** HyperDbg does not unwind. It scans for return addresses, so every caller is a guess. */
-export async function scanStack(link: Link, modules: Module[]): Promise<ScannedFrame[]> {
+export async function scanStack(link: Link, modules: Module[], haltedAt?: Instruction): Promise<ScannedFrame[]> {
   const registers = await generalRegisters(link);
   const [rip = 0n, rsp = 0n] = ["rip", "rsp"].map((wanted) => registers.find(({ name }) => name === wanted)?.value);
-  const [current] = await disassemble(link, rip, 1).catch(() => []);
+  const [current] = haltedAt?.address === rip ? [haltedAt] : await disassemble(link, rip, 1).catch(() => []);
   const { lines } = await link.query(`k l ${hex(SCANNED_BYTES)}`, PRINTS.calls);
   return [
     { frame: frameAt(rip, current?.symbol, modules), rsp },

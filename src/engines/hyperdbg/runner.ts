@@ -7,7 +7,7 @@ import { recovery } from "./problems.ts";
 import type { Motion } from "./protocol.ts";
 import { readRegister } from "./registers.ts";
 import type { Sites } from "./sites.ts";
-import { PRINTS, parseCore } from "./text.ts";
+import { PRINTS, parseCore, parseInstructions } from "./text.ts";
 
 const HALT_MS = 15_000;
 
@@ -20,6 +20,7 @@ export class Runner {
   readonly #link: Link;
   readonly #sites: Sites;
   readonly #listener: TargetListener;
+  #lastLines: string[] = [];
   #pauseWanted = false;
   #closed = false;
   /** Settles once all the work that needs the halt is done. */
@@ -37,6 +38,16 @@ export class Runner {
   async arrived(): Promise<void> {
     await this.#noteHalt();
     this.#change({ kind: "stopped", stop: { reason: "attach", thread: this.core } });
+  }
+
+  /** For the text of a call that ends in a halt. */
+  hear(line: string): void {
+    if (line.trim()) this.#lastLines = [...this.#lastLines.slice(-1), line];
+  }
+
+  /** The instruction that the halt printed. Unlike a listing, it is named in the middle of a function too. */
+  get haltedAt() {
+    return parseInstructions(this.#lastLines).at(-1);
   }
 
   fail(cause: string): void {
@@ -105,8 +116,9 @@ export class Runner {
     this.halted = false;
     const said = { breakpoint: false, event: false };
     const moving = this.#link.call("move", { motion }, (line) => {
+      this.hear(line);
       said.breakpoint ||= /breakpoint 0x[\da-f]+ hit/i.test(line);
-      said.event ||= /event 0x[\da-f]+ triggered|^switched to the specified/i.test(line);
+      if (!PRINTS.halt.test(line)) said.event = /event 0x[\da-f]+ triggered|^switched to the specified/i.test(line);
       if (listen) listen(line);
       else if (!PRINTS.halt.test(line)) this.#link.onOutput(line);
     });
@@ -116,11 +128,13 @@ export class Runner {
     const thread = this.core;
 
     // A script can print the same words, so the instruction pointer decides.
-    const ids = said.breakpoint ? this.#sites.at((await readRegister(this.#link, "rip")).value) : [];
+    const rip = said.breakpoint ? (await readRegister(this.#link, "rip")).value : undefined;
+    const ids = rip === undefined ? [] : this.#sites.at(rip);
     const breakpoints = ids.length > 0 ? await this.#listener.reached(ids, thread) : [];
     if (breakpoints.length > 0) return { reason: "breakpoint", thread, breakpoints };
     if (this.#pauseWanted) return { reason: "pause", thread };
-    if (said.event || (said.breakpoint && ids.length === 0)) return { reason: "breakpoint", thread };
+    const setByCommand = rip !== undefined && ids.length === 0 && (await this.#sites.listed(rip));
+    if (said.event || setByCommand) return { reason: "breakpoint", thread };
     const passing = borrowed || ids.length > 0;
     // A step that something else has cut short cannot be taken up again.
     if (stepping) return { reason: passing ? "pause" : "step", thread };

@@ -31,10 +31,10 @@ export class Sites {
       throw new RingsideError("INVALID_ARGUMENT", `${name} is not a module!symbol.`);
     const address = location.kind === "address" ? location.address : await this.#resolve(name);
     if (address === undefined) return { bound: false, why: "there is no such symbol" };
-    if (!(await this.#listed(address))) {
+    if (!(await this.listed(address))) {
       // The export returns TRUE even when the debuggee refuses.
       const { failure } = await this.#link.value("setBreakpoint", { address });
-      if (!(await this.#listed(address))) return { bound: false, why: failure ?? "the debuggee refused it" };
+      if (!(await this.listed(address))) return { bound: false, why: failure ?? "the debuggee refused it" };
     }
     this.#addresses.set(id, address);
     return { bound: true, where: location.kind === "address" ? name : `${name} ${hex(address)}` };
@@ -42,7 +42,7 @@ export class Sites {
 
   async remove(id: number): Promise<void> {
     const address = this.#addresses.get(id);
-    const listed = address !== undefined && this.at(address).length === 1 && (await this.#listed(address));
+    const listed = address !== undefined && this.at(address).length === 1 && (await this.listed(address));
     if (listed) {
       const { failure } = await this.#link.query(`bc ${hex(listed.id)}`, PRINTS.nothing);
       if (failure) throw new RingsideError("ENGINE_FAILED", "The breakpoint was not removed.", { detail: failure });
@@ -57,7 +57,7 @@ export class Sites {
     });
   }
 
-  async #listed(address: bigint) {
+  async listed(address: bigint) {
     const { lines } = await this.#link.query("bl", PRINTS.breakpoints);
     return parseBreakpoints(lines).find((listed) => listed.address === address);
   }

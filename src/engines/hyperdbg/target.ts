@@ -117,9 +117,11 @@ export class Machine implements Target {
     if (link.halts && this.#noninvasive) {
       const { value: base } = await link.value("kernelBase", {});
       this.#modules = [{ name: "ntoskrnl.exe", base, symbols: "deferred", notes: [] }];
-    } else if (link.halts)
-      this.#modules = parseModules((await link.call("move", { motion: { command: "lm km" } })).lines);
-    else this.#modules = parseModules((await link.query("lm km", PRINTS.modules)).lines);
+    } else if (link.halts) {
+      const { lines } = await link.call("move", { motion: { command: "lm km" } });
+      for (const line of lines) this.runner.hear(line);
+      this.#modules = parseModules(lines);
+    } else this.#modules = parseModules((await link.query("lm km", PRINTS.modules)).lines);
   }
 
   async modules() {
@@ -183,7 +185,7 @@ export class Machine implements Target {
 
   async #scan(thread: number): Promise<ScannedFrame[]> {
     this.#checkCore(thread);
-    this.#frames ??= scanStack(this.#link, this.#modules);
+    this.#frames ??= scanStack(this.#link, this.#modules, this.runner.haltedAt);
     return this.#frames.catch((error: unknown) => {
       this.#frames = undefined;
       throw error;

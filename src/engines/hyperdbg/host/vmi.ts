@@ -58,8 +58,12 @@ export class Vmi {
   async #install(): Promise<void> {
     const calls = this.#calls;
     for (let attempt = 1; (await calls.within(LOADING_MS, "install_kd_driver")) !== 0n; attempt++) {
-      if (/access (?:is )?denied|administrator/i.test(calls.printed)) throw new Refusal("no rights");
-      if (attempt === INSTALL_ATTEMPTS || !calls.printed.includes("not fully deleted")) throw new Refusal("no driver");
+      if (/OpenSCManager failed \(5\)|access (?:is )?denied/i.test(calls.printed)) throw new Refusal("no rights");
+      if (attempt === INSTALL_ATTEMPTS || !calls.printed.includes("not fully deleted")) {
+        // Installing also starts the service, and one that would not start stays registered.
+        await calls.make("uninstall_kd_driver");
+        throw new Refusal("no driver");
+      }
       await delay(INSTALL_AGAIN_MS);
     }
   }
