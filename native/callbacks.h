@@ -72,6 +72,7 @@ class EventRelay final : public Callback<IDebugEventCallbacksWide, IID_IDebugEve
       : system_(system), emit_(std::move(emit)), awaitAnswer_(std::move(awaitAnswer)) {}
 
   // Whether events go to JavaScript, which must then answer each with an execution status.
+  bool consulting() const { return consulting_; }
   void consult(bool on) { consulting_ = on; }
   bool inEvent() const { return inEvent_; }
 

@@ -42,6 +42,9 @@ struct Debugger {
   Debugger(EngineThread& engineThread, const Emit& emitEvent, const Libraries& loaded, const std::wstring* connection);
 };
 
+// Makes a thread current, which for a live kernel's processor takes an exchange with the kernel.
+void selectThread(Debugger& debugger, ULONG thread);
+
 // src/engines/dbgeng/addon.ts has the arguments and result of each method.
 using Method = Value (*)(Debugger& debugger, const Value& arguments);
 using Methods = std::map<std::string, Method>;

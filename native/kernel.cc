@@ -17,7 +17,31 @@ Value attachKernel(Debugger& debugger, const Value& arguments) {
   return {};
 }
 
+bool drivesKernel(Debugger& debugger) {
+  ULONG kind = 0, qualifier = 0;
+  return debugger.events.consulting() && SUCCEEDED(debugger.control->GetDebuggeeType(&kind, &qualifier)) &&
+         kind == DEBUG_CLASS_KERNEL && qualifier == DEBUG_KERNEL_CONNECTION;
+}
+
 }  // namespace
+
+// The engine only notes the wish for another processor, and goes on showing the old one's registers until it has
+// waited for the kernel to report from the new one. Nothing runs meanwhile, so this is no event of the session's.
+void selectThread(Debugger& debugger, ULONG thread) {
+  if (!drivesKernel(debugger)) {
+    check(debugger.system->SetCurrentThreadId(thread), "SetCurrentThreadId");
+    return;
+  }
+  if (debugger.events.inEvent()) throw EngineError{E_UNEXPECTED, "Switching processors during an event"};
+  const OutputCapture outer = debugger.output;
+  debugger.events.consult(false);
+  HRESULT code = debugger.system->SetCurrentThreadId(thread);
+  if (SUCCEEDED(code)) code = debugger.control->WaitForEvent(0, INFINITE);
+  debugger.events.consult(true);
+  debugger.client->FlushCallbacks();
+  debugger.output = outer;
+  check(code, "Switching processors");
+}
 
 Methods kernelMethods() { return {{"attachKernel", attachKernel}}; }
 

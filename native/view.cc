@@ -37,9 +37,16 @@ View::Saved View::capture() const {
   ULONG64 instruction = 0;
   ULONG64 stack = 0;
   const bool known = SUCCEEDED(debugger_.symbols->GetScopeEx(nullptr, &view.frame, view.context.data(), size));
+  ULONG64 stackInView = 0;
+  ULONG64 instructionInView = 0;
+  ULONG index = 0;
+  const bool indexed = debugger_.guest && SUCCEEDED(debugger_.registers->GetStackOffset(&stackInView)) &&
+                       SUCCEEDED(debugger_.registers->GetInstructionOffset(&instructionInView)) &&
+                       SUCCEEDED(debugger_.symbols->GetCurrentScopeFrameIndexEx(DEBUG_FRAME_DEFAULT, &index));
   debugger_.symbols->ResetScope();
   debugger_.registers->GetInstructionOffset(&instruction);
   debugger_.registers->GetStackOffset(&stack);
+  if (indexed && stackInView == stack && instructionInView == instruction) view.index = index;
   const bool own =
       view.frame.FrameNumber == 0 && view.frame.InstructionOffset == instruction && view.frame.StackOffset == stack;
   if (!known || own) view.context.clear();
@@ -52,7 +59,7 @@ void View::select(ULONG process, ULONG thread, ULONG machine) {
     check(debugger_.system->SetCurrentProcessId(process), "SetCurrentProcessId");
   }
   if (FAILED(debugger_.system->GetCurrentThreadId(&current)) || current != thread) {
-    check(debugger_.system->SetCurrentThreadId(thread), "SetCurrentThreadId");
+    selectThread(debugger_, thread);
   }
   if (FAILED(debugger_.control->GetEffectiveProcessorType(&current)) || current != machine) {
     check(debugger_.control->SetEffectiveProcessorType(machine), "SetEffectiveProcessorType");
@@ -97,6 +104,10 @@ void View::settle(const Value& scope) {
   if (scope) return enter(scope);
   if (!saved) return;
   select(saved->process, saved->thread, saved->machine);
+  if (saved->index) {
+    debugger_.symbols->SetScopeFrameByIndexEx(DEBUG_FRAME_DEFAULT, saved->index);
+    return;
+  }
   if (saved->context.empty()) return;
   debugger_.symbols->SetScopeEx(0, &saved->frame, saved->context.data(), static_cast<ULONG>(saved->context.size()));
 }

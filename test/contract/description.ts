@@ -44,6 +44,8 @@ export interface StoppedDescription extends Subject {
   module: { name: string; symbols: string };
   /** The expression stands for the address of this text. */
   memory?: InFrame & { text: string; searchNeedsSize?: boolean };
+  /** How an expression names the innermost function, where its bare name is not enough. */
+  symbol?: string;
   registers?: { instruction: string; stack: string };
   command?: { text: string; output: RegExp };
 }

@@ -24,22 +24,30 @@ const POLLING = { timeout: 45_000, interval: 20 };
 export function liveContract(subject: LiveDescription): void {
   const { loop, callee, results, printed, crash, waiting, global, scratchRegister, lateModule } = subject;
   const { counter, result, sum } = subject.names;
+  const { attached } = subject;
+  const stream = attached?.stream ?? "stdout";
   const has = (ability) => subject.abilities.includes(ability);
 
   describe(`${subject.name}, live`, () => {
     let server: TestServer;
     let program: Record<string, unknown>;
+    /** In a session that the tests share, breakpoints' numbers go on from those of earlier tests. */
+    let earlierIds = 0;
+    const id = (nth: number) => earlierIds + nth;
     beforeAll(async () => {
       program = await subject.launch();
       server = await startServer({ elicit: approve, ...subject.server });
+      if (attached) await server.ok("debug_attach", { ...program, ...PATIENT });
     });
     afterEach(async () => {
+      if (attached) return;
       for (const row of (await server.ok("debug_sessions")).body)
         await server.ok("debug_close", { session: row.split(" ")[0] });
     });
     afterAll(() => server?.close());
 
-    const launch = (args = {}) => server.ok("debug_launch", { ...program, ...PATIENT, ...args });
+    const launch = (args = {}) =>
+      attached ? restart(args) : server.ok("debug_launch", { ...program, ...PATIENT, ...args });
     const launchTo = (line: Line) => launch({ break_at: [locationOf(line)] });
     const resume = (args = {}) => server.ok("debug_continue", { ...PATIENT, ...args });
     const step = (args = {}) => server.ok("debug_step", { ...PATIENT, ...args });
@@ -48,6 +56,15 @@ export function liveContract(subject: LiveDescription): void {
     const evaluate = async (expression: string) =>
       variableOf(await server.ok("debug_evaluate", { expressions: [expression] }), expression).value;
 
+    /** Does for an attached target what debug_launch does. */
+    async function restart({ args = [], break_at = undefined, stop_on_entry = false, ...waits }) {
+      await server.ok("debug_pause", PATIENT);
+      earlierIds = Number((await breakpoints({ at: [callee.function] })).body[0].match(/\d+/)[0]);
+      await breakpoints({ action: "clear" });
+      await attached.rewind(server, args);
+      if (break_at) await breakpoints({ at: break_at });
+      return stop_on_entry ? server.ok("debug_snapshot") : resume(waits);
+    }
     /** Stops at the line's first pass, and leaves no breakpoint there. */
     async function arriveAt(line: Line) {
       await launchTo(line);
@@ -61,32 +78,35 @@ export function liveContract(subject: LiveDescription): void {
     }
     async function launchWaiting() {
       expect(stateOf(await launch({ args: waiting.args, timeout_ms: 0 }))).toBe("running");
-      await expect.poll(() => output("stdout"), POLLING).toContain(waiting.prompt);
+      await expect.poll(() => output(stream), POLLING).toContain(waiting.prompt);
     }
     function expectStop(reply: Reply, reason: string, at: Line, locals = {}) {
       expect(stateOf(reply), reply.text).toBe(`stopped: ${reason}`);
       expectShown(reply, { ...at, locals });
     }
-    const expectCrash = (reply: Reply) => expectStop(reply, "exception", crash.at);
+    const expectCrash = (reply: Reply) => expectStop(reply, attached?.reason ?? "exception", crash.at);
 
     test("one call launches, runs to a line and shows it; each later pass stops again", async () => {
-      expectStop(await launchTo(loop.add), "breakpoint 1", loop.add, { [counter]: "0", [result]: `${results[0]}` });
+      expectStop(await launchTo(loop.add), `breakpoint ${id(1)}`, loop.add, {
+        [counter]: "0",
+        [result]: `${results[0]}`,
+      });
       const second = await resume();
-      expectStop(second, "breakpoint 1", loop.add, { [counter]: "1", [sum]: `${results[0]}` });
+      expectStop(second, `breakpoint ${id(1)}`, loop.add, { [counter]: "1", [sum]: `${results[0]}` });
       expect((await breakpoints({ action: "list" })).body).toEqual([expect.stringContaining("2 hits")]);
     });
 
     test("a function breakpoint stops in the function, above its caller", async () => {
       const reply = await launch({ break_at: [callee.function] });
-      expect(stateOf(reply)).toBe("stopped: breakpoint 1");
+      expect(stateOf(reply)).toBe(`stopped: breakpoint ${id(1)}`);
       const [inner, outer] = framesOf(reply.body);
       expect(inner.split(" ")[0]).toBe(callee.function);
       expect(outer).toBe(`${loop.call.function} ${locationOf(loop.call)}`);
     });
 
-    test("stop_on_entry stops before the program prints anything", async () => {
+    test.skipIf(attached)("stop_on_entry stops before the program prints anything", async () => {
       expect(stateOf(await launch({ stop_on_entry: true }))).toBe("stopped: entry");
-      expect(await output("stdout")).toEqual([]);
+      expect(await output(stream)).toEqual([]);
     });
 
     test.each([
@@ -98,7 +118,7 @@ export function liveContract(subject: LiveDescription): void {
     ])("a breakpoint with %j stops in the passes %j", async (breakpoint, passes) => {
       let reply = await runWith(breakpoint);
       for (const pass of passes) {
-        expectStop(reply, "breakpoint 1", loop.add, { [counter]: pass });
+        expectStop(reply, `breakpoint ${id(1)}`, loop.add, { [counter]: pass });
         reply = await resume();
       }
       expectCrash(reply);
@@ -106,8 +126,8 @@ export function liveContract(subject: LiveDescription): void {
 
     test("a condition that cannot be evaluated stops and says so", async () => {
       const reply = await runWith({ condition: "no_such_name == 1" });
-      expectStop(reply, "breakpoint 1", loop.add, { [counter]: "0" });
-      expectLines(reply, [/^condition of breakpoint 1 failed: ./]);
+      expectStop(reply, `breakpoint ${id(1)}`, loop.add, { [counter]: "0" });
+      expectLines(reply, [new RegExp(`^condition of breakpoint ${id(1)} failed: .`)]);
     });
 
     test("a logpoint prints and never stops", async () => {
@@ -117,12 +137,12 @@ export function liveContract(subject: LiveDescription): void {
 
     test("a breakpoint stops only while it is there and enabled", async () => {
       await launch({ break_at: [locationOf(loop.call), locationOf(loop.add)] });
-      await breakpoints({ action: "disable", ids: [2] });
-      expectStop(await resume(), "breakpoint 1", loop.call, { [counter]: "1" });
-      await breakpoints({ action: "enable", ids: [2] });
-      await breakpoints({ action: "remove", ids: [1] });
-      expectStop(await resume(), "breakpoint 2", loop.add, { [counter]: "1" });
-      expectStop(await resume(), "breakpoint 2", loop.add, { [counter]: "2" });
+      await breakpoints({ action: "disable", ids: [id(2)] });
+      expectStop(await resume(), `breakpoint ${id(1)}`, loop.call, { [counter]: "1" });
+      await breakpoints({ action: "enable", ids: [id(2)] });
+      await breakpoints({ action: "remove", ids: [id(1)] });
+      expectStop(await resume(), `breakpoint ${id(2)}`, loop.add, { [counter]: "1" });
+      expectStop(await resume(), `breakpoint ${id(2)}`, loop.add, { [counter]: "2" });
     });
 
     test("a breakpoint that does not bind says why", async () => {
@@ -136,18 +156,18 @@ export function liveContract(subject: LiveDescription): void {
       await arriveAt(loop.call);
       await breakpoints({ kind: "data", at: [global.name] });
       const reply = await resume();
-      expect(stateOf(reply)).toBe("stopped: breakpoint 2");
+      expect(stateOf(reply)).toBe(`stopped: breakpoint ${id(2)}`);
       expect(framesOf(reply.body)[0].split(" ")[0]).toBe(callee.function);
       expect(await evaluate(global.name)).toBe(`${global.value}`);
     });
 
     test.skipIf(!crash.exception)("an exception breakpoint stops where the exception is raised", async () => {
       const reply = await runWith({ kind: "exception", at: [crash.exception] });
-      expectStop(reply, "exception, breakpoint 1", crash.at);
+      expectStop(reply, `exception, breakpoint ${id(1)}`, crash.at);
     });
 
     test.skipIf(!lateModule)("a load breakpoint stops once the module is there", async () => {
-      expect(stateOf(await runWith({ kind: "load", at: [lateModule] }))).toBe("stopped: breakpoint 1");
+      expect(stateOf(await runWith({ kind: "load", at: [lateModule] }))).toBe(`stopped: breakpoint ${id(1)}`);
       expect((await server.ok("debug_modules", { match: lateModule })).body[0]).toContain(lateModule);
     });
 
@@ -185,7 +205,7 @@ export function liveContract(subject: LiveDescription): void {
       await step({ kind: "instruction" });
       expect((await addresses())[0]).toBe(second);
       await breakpoints({ at: [first] });
-      expectStop(await resume(), "breakpoint 2", loop.add, { [counter]: "1" });
+      expectStop(await resume(), `breakpoint ${id(2)}`, loop.add, { [counter]: "1" });
     });
 
     test("running to a location stops there once", async () => {
@@ -210,7 +230,7 @@ export function liveContract(subject: LiveDescription): void {
       expect(stateOf(await resume({ timeout_ms: 50 }))).toBe("running");
     });
 
-    test("closing ends a session whose target runs", async () => {
+    test.skipIf(attached)("closing ends a session whose target runs", async () => {
       await launchWaiting();
       expect(stateOf(await server.ok("debug_close"))).toBe("closed");
       expect((await server.ok("debug_sessions")).body).toEqual([]);
@@ -220,9 +240,9 @@ export function liveContract(subject: LiveDescription): void {
       await launchWaiting();
       await breakpoints({ at: [locationOf(loop.add)], temporary: true });
       await server.ok("debug_write", { kind: "stdin", value: waiting.answer });
-      expectStop(await server.ok("debug_wait", PATIENT), "breakpoint 1", loop.add);
+      expectStop(await server.ok("debug_wait", PATIENT), `breakpoint ${id(1)}`, loop.add);
       expect(stateOf(await resume())).toBe("exited: 0");
-      await expect.poll(async () => (await output("stdout")).at(-1), POLLING).toBe(waiting.lastOutput);
+      await expect.poll(async () => (await output(stream)).at(-1), POLLING).toBe(waiting.lastOutput);
     });
 
     test.runIf(has("writes"))("a written variable reads back, and the program uses it", async () => {
@@ -246,16 +266,19 @@ export function liveContract(subject: LiveDescription): void {
       expectValues(await server.ok("debug_registers"), { [scratchRegister]: "0x1234" });
     });
 
-    test("a crash is a stop with a triage; passed on, it ends the program, whose output stays", async () => {
-      const reply = await launch();
-      expectCrash(reply);
-      expectLines(reply, crash.triage);
-      expect(stateOf(await resume({ pass_exception: true }))).toMatch(new RegExp(`^exited: ${crash.exitCode}\\b`));
-      expect((await server.fails("debug_step")).code).toBe("TARGET_ENDED");
-      await expect.poll(async () => (await output("stdout")).slice(-printed.length), POLLING).toEqual(printed);
-    });
+    test.skipIf(attached)(
+      "a crash is a stop with a triage; passed on, it ends the program, whose output stays",
+      async () => {
+        const reply = await launch();
+        expectCrash(reply);
+        expectLines(reply, crash.triage);
+        expect(stateOf(await resume({ pass_exception: true }))).toMatch(new RegExp(`^exited: ${crash.exitCode}\\b`));
+        expect((await server.fails("debug_step")).code).toBe("TARGET_ENDED");
+        await expect.poll(async () => (await output(stream)).slice(-printed.length), POLLING).toEqual(printed);
+      },
+    );
 
-    test.runIf(has("dumps"))("a dump saved at the crash opens with the same triage", async () => {
+    test.runIf(has("dumps") && !attached)("a dump saved at the crash opens with the same triage", async () => {
       const folder = mkdtempSync(join(tmpdir(), "ringside-contract-"));
       onTestFinished(() => rmSync(folder, { recursive: true, force: true, maxRetries: 5 }));
       const path = join(folder, "saved.dmp");

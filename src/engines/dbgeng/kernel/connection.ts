@@ -106,3 +106,11 @@ export function parseConnection(text: string): Connection {
   if (transport.toLowerCase() === "net") return networkOf(options);
   return options.has("pipe") || options.has("ipport") ? streamOf(options) : serialOf(options);
 }
+
+/** The engine's text without the lines that repeat any part of the key. */
+export function withoutKey(output: string, connection: Connection): string {
+  const key = connection.kind === "direct" ? connection.text.toLowerCase().match(/\bkey=([^,]+)/)?.[1] : undefined;
+  const parts = key?.split(".") ?? [];
+  const lines = output.split("\n");
+  return lines.filter((line) => !parts.some((part) => line.toLowerCase().includes(part))).join("\n");
+}

@@ -1,4 +1,4 @@
-import { BREAK_CODES, type DebugEvent, STATUS } from "../addon.ts";
+import { BREAK_CODES, type DebugEvent, STATUS, WAKE_CODE } from "../addon.ts";
 import { orElse } from "../link.ts";
 import type { RunnerHooks } from "../live/runner.ts";
 import { unsignedOf } from "../machine.ts";
@@ -14,6 +14,8 @@ export function kernelJudge(view: ProcessView, judge: RunnerHooks["judge"]): Run
   return async (event, pauseWanted) => {
     view.forget();
     const thread = await view.threads.eventThread();
+    // A command has switched to another processor.
+    if (event.kind === "exception" && event.record.code === WAKE_CODE) return { stop: { reason: "pause", thread } };
     if (!(await isBreakIn(view, event, thread))) return judge({ ...event, thread }, pauseWanted);
     return pauseWanted ? { stop: { reason: "pause", thread } } : { status: STATUS.ignoreEvent };
   };

@@ -10,7 +10,7 @@ import { Processes } from "../live/processes.ts";
 import { Runner } from "../live/runner.ts";
 import { AwaitedKernel } from "./awaited.ts";
 import { ConnectedKernel, LINK_LOST } from "./connected.ts";
-import { type Connection, parseConnection } from "./connection.ts";
+import { type Connection, parseConnection, withoutKey } from "./connection.ts";
 import { LocalKernel } from "./local.ts";
 
 const DEFAULT_PATIENCE_SECONDS = 30;
@@ -39,7 +39,7 @@ export async function openKernel(
     const patienceMs = 1000 * Math.max(1, Number(process.env.RINGSIDE_KERNEL_PATIENCE) || DEFAULT_PATIENCE_SECONDS);
     const signal = connection.kind === "stream" ? new AbortController().signal : undefined;
     const linked = link.call("connectKernel", { connection, patienceMs }, signal).catch((error: unknown) => {
-      throw error instanceof EngineError ? refusal(connection, error.hresult) : error;
+      throw error instanceof EngineError ? refusal(connection, error.hresult, error.output) : error;
     });
     if (connection.kind !== "stream") await linked;
     if (connection.kind === "local") {
@@ -100,10 +100,10 @@ function infoOf(description: string): TargetInfo {
   return { engine: "dbgeng", origin: "attached", kernel: true, simulated: false, description, folders: [] };
 }
 
-/** Without the engine's own text, which can repeat the connection string. */
-function refusal(connection: Connection, hresult: number | undefined): RingsideError {
+function refusal(connection: Connection, hresult: number | undefined, output = ""): RingsideError {
   const status = hresult ? ` (HRESULT ${hex(hresult)})` : "";
   return new RingsideError("ATTACH_FAILED", `The kernel on ${connection.name} cannot be attached to${status}.`, {
     next: NEXT_STEPS[connection.kind],
+    detail: withoutKey(output, connection),
   });
 }
