@@ -162,7 +162,7 @@ export function stoppedContract(subject: StoppedDescription): void {
       expect(rows.map(([mark]) => mark)).toEqual([">", " ", " "]);
       expect(BigInt(rows[0][1])).toBe(await register(registers.instruction));
       expect(BigInt(rows[1][1]) - BigInt(rows[0][1])).toBe(BigInt(rows[0][2].length / 2));
-      const named = await server.ok("debug_disassemble", { address: top.function, count: 1 });
+      const named = await server.ok("debug_disassemble", { address: subject.symbol ?? top.function, count: 1 });
       expect(named.body).toEqual([expect.stringMatching(new RegExp(`; \\S+!${top.function}( |$)`))]);
     });
 

@@ -20,6 +20,7 @@ stoppedContract({
   ],
   module: { name: "ntoskrnl.exe", symbols: "loaded" },
   memory: { frame: 0, expression: "demo!Greeting", text: MACHINE.greeting.slice(0, 16), searchNeedsSize: true },
+  symbol: "demo!DemoDispatch",
   registers: { instruction: "rip", stack: "rsp" },
   command: { text: "r", output: /^RAX=0000000000000001 / },
 });

@@ -39,19 +39,21 @@ export async function disassemble(link: Link, start: bigint, count: number): Pro
 function frameAt(address: bigint, symbol: string | undefined, modules: Module[]): Frame {
   const module = modules.find(({ base = 0n, size = 0 }) => address >= base && address < base + BigInt(size));
   if (module && symbol) module.symbols = "loaded";
+  // A second offset means that the address lies beyond the end of that function.
+  const name = /\+0x\w+\+/.test(symbol ?? "") ? undefined : symbol;
   return {
     address,
-    function: symbol?.replace(/^[^!]*!|\+0x[\da-f]+$/gi, ""),
+    function: name?.replace(/^[^!]*!|\+0x[\da-f]+$/gi, ""),
     module: module?.name,
     moduleOffset: module && Number(address - (module.base ?? 0n)),
   };
 }
 
 /** HyperDbg does not unwind. It scans for return addresses, so every caller is a guess. */
-export async function scanStack(link: Link, modules: Module[], haltedAt?: Instruction): Promise<ScannedFrame[]> {
+export async function scanStack(link: Link, modules: Module[]): Promise<ScannedFrame[]> {
   const registers = await generalRegisters(link);
   const [rip = 0n, rsp = 0n] = ["rip", "rsp"].map((wanted) => registers.find(({ name }) => name === wanted)?.value);
-  const [current] = haltedAt?.address === rip ? [haltedAt] : await disassemble(link, rip, 1).catch(() => []);
+  const [current] = await disassemble(link, rip, 1).catch(() => []);
   const { lines } = await link.query(`k l ${hex(SCANNED_BYTES)}`, PRINTS.calls);
   return [
     { frame: frameAt(rip, current?.symbol, modules), rsp },

@@ -47,7 +47,6 @@ export async function connect(link: Link, noninvasive: boolean, { listener, job 
   });
   const connected = link
     .call("connect", {}, (line) => {
-      machine.runner.hear(line);
       if (said.length < MAX_SAID) said.push(line);
       if (line.includes("waiting for debuggee")) {
         job.progress("Waiting for `.debug prepare` on the debuggee");

@@ -7,7 +7,7 @@ import { recovery } from "./problems.ts";
 import type { Motion } from "./protocol.ts";
 import { readRegister } from "./registers.ts";
 import type { Sites } from "./sites.ts";
-import { PRINTS, parseCore, parseInstructions } from "./text.ts";
+import { PRINTS, parseCore } from "./text.ts";
 
 const HALT_MS = 15_000;
 
@@ -20,7 +20,6 @@ export class Runner {
   readonly #link: Link;
   readonly #sites: Sites;
   readonly #listener: TargetListener;
-  #lastLines: string[] = [];
   #pauseWanted = false;
   #closed = false;
   /** Settles once all the work that needs the halt is done. */
@@ -38,16 +37,6 @@ export class Runner {
   async arrived(): Promise<void> {
     await this.#noteHalt();
     this.#change({ kind: "stopped", stop: { reason: "attach", thread: this.core } });
-  }
-
-  /** For the text of a call that ends in a halt. */
-  hear(line: string): void {
-    if (line.trim()) this.#lastLines = [...this.#lastLines.slice(-1), line];
-  }
-
-  /** The instruction that the halt printed. Unlike a listing, it is named in the middle of a function too. */
-  get haltedAt() {
-    return parseInstructions(this.#lastLines).at(-1);
   }
 
   fail(cause: string): void {
@@ -116,7 +105,6 @@ export class Runner {
     this.halted = false;
     const said = { breakpoint: false, event: false };
     const moving = this.#link.call("move", { motion }, (line) => {
-      this.hear(line);
       said.breakpoint ||= /breakpoint 0x[\da-f]+ hit/i.test(line);
       if (!PRINTS.halt.test(line)) said.event = /event 0x[\da-f]+ triggered|^switched to the specified/i.test(line);
       if (listen) listen(line);

@@ -119,7 +119,6 @@ export class Machine implements Target {
       this.#modules = [{ name: "ntoskrnl.exe", base, symbols: "deferred", notes: [] }];
     } else if (link.halts) {
       const { lines } = await link.call("move", { motion: { command: "lm km" } });
-      for (const line of lines) this.runner.hear(line);
       this.#modules = parseModules(lines);
     } else this.#modules = parseModules((await link.query("lm km", PRINTS.modules)).lines);
   }
@@ -185,7 +184,7 @@ export class Machine implements Target {
 
   async #scan(thread: number): Promise<ScannedFrame[]> {
     this.#checkCore(thread);
-    this.#frames ??= scanStack(this.#link, this.#modules, this.runner.haltedAt);
+    this.#frames ??= scanStack(this.#link, this.#modules);
     return this.#frames.catch((error: unknown) => {
       this.#frames = undefined;
       throw error;

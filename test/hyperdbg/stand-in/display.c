@@ -87,6 +87,9 @@ void show_memory(int style, u64 address, bool physical, u32 pid, u32 size) {
       show_row(style, address + done, physical, bytes + done, size - done);
     for (u32 done = 0; style < 4 && decode(address + done, physical, &now) && done + now.length <= size;
          done += now.length) {
+      char name[64];
+      // A listing that starts inside a function is labelled too.
+      if (!done && name_address(address, name) && strchr(name, '+')) say("%s", name), say(":\n");
       show_instruction(address + done, physical, false);
     }
   }
