@@ -5,6 +5,7 @@ import { STATUS } from "../addon.ts";
 import { analyzeAdvice, bugcheckStop } from "../fault.ts";
 import { type LiveParts, LiveTarget } from "../live/target.ts";
 import { kernelJudge } from "./judge.ts";
+import { withBoundedSearch } from "./memory.ts";
 import { RECOVERY, releaseKernel } from "./release.ts";
 
 export const LINK_LOST = `the link to the kernel was lost, or the engine's host process died. ${RECOVERY}`;
@@ -39,6 +40,10 @@ export class ConnectedKernel extends LiveTarget {
           this.enter({ kind: "failed", cause: "the engine could not follow the kernel" });
       },
     };
+  }
+
+  override get memory() {
+    return withBoundedSearch(this.view.memory);
   }
 
   override advice(): string[] {

@@ -4,6 +4,7 @@ import type { TargetInfo, TargetListener } from "../../../debugger/target.ts";
 import { writesOf } from "../live/writes.ts";
 import type { ProcessView } from "../process-view.ts";
 import { DbgEngTarget } from "../target.ts";
+import { withBoundedSearch } from "./memory.ts";
 import { releaseKernel } from "./release.ts";
 
 /** The kernel of this machine. It never halts, so it has memory and modules but no registers, stacks or events. */
@@ -21,7 +22,7 @@ export class LocalKernel extends DbgEngTarget {
   /** Nothing that was read stays true. */
   override get memory() {
     this.view.changed();
-    return this.view.memory;
+    return withBoundedSearch(this.view.memory);
   }
 
   override evaluate(...request: Parameters<DbgEngTarget["evaluate"]>) {
