@@ -27,11 +27,12 @@ Com<IDebugClient5> createClient(HMODULE dbgeng) {
 
 }  // namespace
 
-Debugger::Debugger(const std::wstring& folder, EngineThread& engineThread, const Emit& emitEvent)
+Debugger::Debugger(EngineThread& engineThread, const Emit& emitEvent, const Libraries& loaded,
+                   const std::wstring* connection)
     : thread(engineThread),
       emit(emitEvent),
-      libraries(loadLibraries(folder)),
-      client(createClient(libraries.dbgeng)),
+      libraries(loaded),
+      client(connection ? connectClient(libraries.dbgeng, *connection) : createClient(libraries.dbgeng)),
       control(query<IDebugControl5>(client.get(), IID_IDebugControl5)),
       symbols(query<IDebugSymbols5>(client.get(), IID_IDebugSymbols5)),
       registers(query<IDebugRegisters2>(client.get(), IID_IDebugRegisters2)),
@@ -43,6 +44,21 @@ Debugger::Debugger(const std::wstring& folder, EngineThread& engineThread, const
       events(query<IDebugSystemObjects>(client.get(), IID_IDebugSystemObjects).release(), emit,
              [this] { return awaitAnswer(); }),
       view(*this) {
+  check(client->SetOutputMask(DEBUG_OUTPUT_NORMAL | DEBUG_OUTPUT_ERROR | DEBUG_OUTPUT_WARNING |
+                              DEBUG_OUTPUT_EXTENSION_WARNING | DEBUG_OUTPUT_DEBUGGEE),
+        "SetOutputMask");
+}
+
+// No input callbacks: they would answer the prompts that are meant for the person.
+Debugger::Debugger(const Debugger& local, const std::wstring& connection)
+    : Debugger(local.thread, local.emit, local.libraries, &connection) {
+  guest.emplace();
+  client->SetOutputCallbacksWide(&output);
+  client->SetEventCallbacksWide(&guest->watch);
+}
+
+Debugger::Debugger(const std::wstring& folder, EngineThread& engineThread, const Emit& emitEvent)
+    : Debugger(engineThread, emitEvent, loadLibraries(folder), nullptr) {
   check(control->AddEngineOptions(DEBUG_ENGOPT_NO_EXECUTE_REPEAT | DEBUG_ENGOPT_DISALLOW_SHELL_COMMANDS |
                                   DEBUG_ENGOPT_DISABLE_MANAGED_SUPPORT | DEBUG_ENGOPT_DISABLESQM),
         "AddEngineOptions");
@@ -52,9 +68,6 @@ Debugger::Debugger(const std::wstring& folder, EngineThread& engineThread, const
         "SetSymbolOptions");
   // An empty path becomes `srv*`, with which an engine that has symsrv.dll would ask Microsoft's store by itself.
   check(symbols->SetSymbolPathWide(folder.c_str()), "SetSymbolPath");
-  check(client->SetOutputMask(DEBUG_OUTPUT_NORMAL | DEBUG_OUTPUT_ERROR | DEBUG_OUTPUT_WARNING |
-                              DEBUG_OUTPUT_EXTENSION_WARNING | DEBUG_OUTPUT_DEBUGGEE),
-        "SetOutputMask");
   // Last, so that the engine is never left holding callbacks of a half-made object.
   client->SetOutputCallbacksWide(&output);
   client->SetInputCallbacks(&input);

@@ -38,6 +38,8 @@ class View {
     DEBUG_STACK_FRAME_EX frame{};
     // Empty where the thread's own registers were in view.
     Bytes context;
+    // In a joined session, a frame that the person chose by number. Put back by its context, it would act as `.cxr`.
+    ULONG index = 0;
   };
 
   Saved capture() const;

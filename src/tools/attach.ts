@@ -51,7 +51,7 @@ export const attach = defineTool({
     };
     const subjects = [
       args.pid !== undefined && `process ${args.pid}`,
-      args.endpoint,
+      args.endpoint?.replace(/(password=)[^,]*/gi, "$1[redacted]"),
       args.profile !== undefined && `the profile ${args.profile}`,
     ];
     const subject = subjects.filter(Boolean).join(" through ") || "the target that the operator named";

@@ -49,7 +49,7 @@ export async function openDump(request: DumpRequest, context: OpenContext, setti
   }
 }
 
-async function folderOf(program: string): Promise<string> {
+export async function folderOf(program: string): Promise<string> {
   const found = await stat(program).catch(() => undefined);
   if (!found) throw new RingsideError("FILE_NOT_FOUND", `The program ${program} does not exist.`);
   return found.isDirectory() ? program : dirname(program);

@@ -9,6 +9,7 @@ import { SymbolSearch } from "../../../symbols/search.ts";
 import { BREAK_CODES, type LastEvent, STATUS, WAKE_CODE } from "../addon.ts";
 import type { DbgEngSettings } from "../entry.ts";
 import { EngineError, Link, withoutBanner } from "../link.ts";
+import { attachThrough } from "../remote/endpoint.ts";
 import { commandLineOf } from "./command-line.ts";
 import { noteBreakIn } from "./judge.ts";
 import { Processes, programName } from "./processes.ts";
@@ -36,6 +37,7 @@ export async function openProcess(
 ): Promise<Target> {
   const { job, listener } = context;
   const launching = request.kind === "launch";
+  const local = launching || request.endpoint === undefined;
   const link = await Link.start(settings.enginePath, job);
   const search = new SymbolSearch({ folders: [], paths: settings.symbolPaths });
   const abandon = () => link.host.close(ABANDON_GRACE_MS);
@@ -57,7 +59,7 @@ export async function openProcess(
     const controllable = launching || !request.noninvasive;
     if (controllable && context.abandon !== "terminate") await link.call("surviveHost", {});
     await link.call("onAbandon", { disposition: context.abandon });
-    const processes = new Processes(link, search, true);
+    const processes = new Processes(link, search, local);
     const root = await processes.get(last.process);
     if (!launching && controllable) await noteBreakIn(root, await root.view.threads.eventThread());
     const { machine, modules } = root.view.debuggee;
@@ -71,7 +73,7 @@ export async function openProcess(
       description: `${machine.name} process ${name}, pid ${root.facts.pid}, Windows ${root.facts.version.join(".")}`,
       folders: launching
         ? [dirname(link.runtime.toLocal(request.program)), ...(request.cwd ? [request.cwd] : [])]
-        : [dirname(image)].filter((folder) => folder !== "."),
+        : [dirname(image)].filter((folder) => local && folder !== "."),
     } as const;
     const target = new LiveTarget({
       link,
@@ -139,10 +141,12 @@ async function launch(link: Link, request: LaunchRequest): Promise<void> {
   });
 }
 
-async function attach(link: Link, { pid, noninvasive }: AttachRequest): Promise<void> {
+async function attach(link: Link, { pid, endpoint, noninvasive }: AttachRequest): Promise<void> {
   if (pid === undefined)
     throw new RingsideError("INVALID_ARGUMENT", "There is nothing to attach to.", { next: "Give pid." });
-  await link.call("attach", { pid, noninvasive });
+  await (endpoint === undefined
+    ? link.call("attach", { pid, noninvasive })
+    : attachThrough(link, endpoint, pid, noninvasive));
 }
 
 function refusal(request: LaunchRequest | AttachRequest, hresult = 0, detail = ""): RingsideError {

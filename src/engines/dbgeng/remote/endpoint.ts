@@ -1,0 +1,77 @@
+// The connection strings of debug servers and process servers.
+import { hex } from "../../../debugger/numbers.ts";
+import { RingsideError } from "../../../errors.ts";
+import { EngineError, type Link } from "../link.ts";
+
+const VALUES: Record<string, RegExp> = {
+  server: /^[\w.:-]{1,253}$/,
+  port: /^[1-9]\d{0,4}$/,
+  pipe: /^\w[\w.-]{0,199}$/,
+  password: /^[!-+\--~]{1,64}$/,
+  ipversion: /^[46]$/,
+};
+const REQUIRED: Record<string, string[]> = { tcp: ["server", "port"], npipe: ["server", "pipe"] };
+const OPTIONAL: Record<string, string[]> = { tcp: ["password", "ipversion"], npipe: ["password"] };
+
+export interface Endpoint {
+  connection: string;
+  /** The pipe that the engine must be let open. */
+  paths: string[];
+}
+
+/** Other options make the engine listen, or open a device. No error quotes the text, which may hold a password. */
+export function parseEndpoint(text: string): Endpoint {
+  const [, written = "", rest = ""] = /^(tcp|npipe):(.*)$/i.exec(text) ?? [];
+  const transport = written.toLowerCase();
+  const pairs = rest.split(",").map((pair): [string, string] => {
+    const [, name = "", value = ""] = /^(\w+)=(.*)$/.exec(pair) ?? [];
+    return [name.toLowerCase(), value];
+  });
+  const options = new Map(pairs);
+  const required = REQUIRED[transport] ?? [];
+  const known = [...required, ...(OPTIONAL[transport] ?? [])];
+  const isSound =
+    options.size === pairs.length &&
+    required.every((name) => options.has(name)) &&
+    pairs.every(([name, value]) => known.includes(name) && VALUES[name]?.test(value)) &&
+    Number(options.get("port") ?? 0) <= 65_535;
+  if (!isSound)
+    throw new RingsideError("INVALID_ARGUMENT", "This is not the endpoint of a WinDbg server.", {
+      next: "Write tcp:server=HOST,port=N or npipe:server=HOST,pipe=NAME (server=. for this machine), with a password option if it has one.",
+    });
+  return {
+    connection: `${transport}:${pairs.map((pair) => pair.join("=")).join(",")}`,
+    paths: transport === "npipe" ? [`\\\\${options.get("server")}\\pipe\\${options.get("pipe")}`] : [],
+  };
+}
+
+/** The server prints its own connection strings, as in `.servers`. */
+export function withoutPasswords(text: string): string {
+  return text.replace(/(\b(?:tcp|npipe|ssl|spipe|com):\S{0,400}?\bpassword=)[^\s,]+/gi, "$1[redacted]");
+}
+
+const NEXT = {
+  debug: "Run `.server tcp:port=N` in WinDbg, and check the endpoint and its password. For dbgsrv, give pid as well.",
+  process:
+    "Start `dbgsrv -t tcp:port=N` there, and check the endpoint and its password. To join WinDbg, leave out pid.",
+};
+
+export async function connect<Result>(
+  link: Link,
+  { connection, paths }: Endpoint,
+  kind: keyof typeof NEXT,
+  open: (args: { connection: string }) => Promise<Result>,
+): Promise<Result> {
+  await link.call("permitPaths", { paths });
+  return open({ connection }).catch((error: unknown) => {
+    if (!(error instanceof EngineError)) throw error;
+    const message = `No ${kind} server accepted the connection (HRESULT ${hex(error.hresult ?? 0)}).`;
+    throw new RingsideError("ATTACH_FAILED", message, { next: NEXT[kind] });
+  });
+}
+
+export async function attachThrough(link: Link, endpoint: string, pid: number, noninvasive: boolean): Promise<void> {
+  const open = (args: { connection: string }) => link.call("connectProcessServer", args);
+  const server = await connect(link, parseEndpoint(endpoint), "process", open);
+  await link.call("attachThrough", { server, pid, noninvasive });
+}

@@ -1,0 +1,338 @@
+import { setTimeout as delay } from "node:timers/promises";
+import type { Breakpoints, Commands, Execution, Writes } from "../../../debugger/abilities.ts";
+import type { Disposition, Place, StepKind, Stop } from "../../../debugger/model.ts";
+import type { TargetInfo, TargetListener } from "../../../debugger/target.ts";
+import { RingsideError } from "../../../errors.ts";
+import type { Job } from "../../../platform/job.ts";
+import { type HostEvent, isMoving, type LastEvent, STATUS } from "../addon.ts";
+import { commandsOf } from "../commands.ts";
+import { EngineError, type Link, stuck } from "../link.ts";
+import { afterPrologue } from "../live/code-places.ts";
+import type { Process, Processes } from "../live/processes.ts";
+import { writesOf } from "../live/writes.ts";
+import { memoryOf } from "../native-view.ts";
+import type { ProcessView } from "../process-view.ts";
+import { DbgEngTarget } from "../target.ts";
+import { withoutPasswords } from "./endpoint.ts";
+import { guestCommandEffects } from "./guard.ts";
+import type { ServerState } from "./methods.ts";
+import { GuestSites } from "./sites.ts";
+import { crashOf, isBreak, isBreakIn } from "./stops.ts";
+import { ServerVariables } from "./variables.ts";
+
+const POLL_MS = { running: 10, stopped: 40 };
+/** A break-in that meets a target which is just being resumed can end it. */
+const SETTLING_MS = 50;
+const BREAK_IN_EVERY_MS = 2000;
+const HOLD_MS = 15_000;
+const LEAVE_MS = 15_000;
+/** A person's long command keeps the server from answering, which is no loss of it. */
+const NEVER = new AbortController().signal;
+const SERVER_SYMBOLS = "Symbols are the other debugger's: have the person set its symbol path and reload.";
+
+export interface JoinedParts {
+  link: Link;
+  view: ProcessView;
+  processes: Processes;
+  info: TargetInfo;
+  listener: TargetListener;
+  isDump: boolean;
+  controllable: boolean;
+}
+
+/** The target of someone else's debugger. That debugger waits for its events; we watch its state. */
+export class JoinedTarget extends DbgEngTarget {
+  readonly info: TargetInfo;
+  readonly execution: Execution | undefined;
+  readonly breakpoints: Breakpoints | undefined;
+  readonly #parts: JoinedParts;
+  readonly #sites: GuestSites;
+  #variables: ServerVariables;
+  #seen: ServerState | undefined;
+  #lock: Promise<unknown> = Promise.resolve();
+  #step: { kind: StepKind; thread: number } | undefined;
+  #lastThread: number | undefined;
+  #exceptionPending = false;
+  #pauseWanted = false;
+  #breakInAt = 0;
+  #closing = false;
+
+  constructor(parts: JoinedParts) {
+    super(parts.view, parts.listener);
+    this.#parts = parts;
+    this.info = parts.info;
+    this.#sites = new GuestSites(parts.link);
+    this.#variables = new ServerVariables(parts.view.debuggee, parts.view.stacks);
+    parts.link.host.onEvent = (received) => {
+      const event = received as HostEvent;
+      if (event.kind === "output") parts.listener.output(event);
+    };
+    if (!parts.controllable) return;
+    this.execution = {
+      resume: (options) => this.#resume(options),
+      step: (kind, thread) => this.#exclusive(() => this.#beginStep(kind, thread)),
+      pause: async () => {
+        this.#pauseWanted = this.state.kind === "running";
+      },
+    };
+    this.breakpoints = {
+      set: (id, site) => this.#whileHeld(() => this.#sites.add(id, site, this.view, this.#variables)),
+      remove: (id) => this.#whileHeld(() => this.#sites.remove(id)),
+    };
+  }
+
+  async begin(): Promise<void> {
+    await this.#look();
+    void this.#watch();
+  }
+
+  override get memory() {
+    return memoryOf(this.view.debuggee, this.#variables);
+  }
+
+  get writes(): Writes | undefined {
+    if (!this.#parts.controllable) return undefined;
+    return {
+      ...writesOf(this.view),
+      variable: async (name, value, place) => {
+        await this.#variables.assign(name, value, place);
+        this.view.changed();
+        return this.#variables.evaluate(name, place);
+      },
+    };
+  }
+
+  override get commands(): Commands {
+    const { link } = this.#parts;
+    const commands = commandsOf({
+      link,
+      stacks: this.view.stacks,
+      awaitStop: (signal) => this.awaitStop(signal),
+      execute: (request, signal) =>
+        this.#exclusive(async () => {
+          const outcome = await link.call("execute", request, signal);
+          this.view.changed();
+          await this.#look();
+          return { ...outcome, output: withoutPasswords(outcome.output) };
+        }),
+    });
+    return { ...commands, effects: guestCommandEffects };
+  }
+
+  override async stack(thread: number, limit: number, job: Job) {
+    const stack = await super.stack(thread, limit, job);
+    for (const { source } of stack.frames) if (source) this.#sites.sourcesSeen.add(source.file);
+    return stack;
+  }
+
+  override locals(place: Place) {
+    return this.#variables.locals(place);
+  }
+
+  override children(handle: number, offset: number, count: number) {
+    return this.#variables.children(handle, offset, count);
+  }
+
+  override evaluate(expression: string, place: Place) {
+    return this.#variables.evaluate(expression, place);
+  }
+
+  override async holds(condition: string, place: Place) {
+    return (await this.#variables.numberOf(condition, place)) !== 0n;
+  }
+
+  override async modules() {
+    return (await super.modules()).map((module) => ({ ...module, notes: [], advice: SERVER_SYMBOLS }));
+  }
+
+  advice(): string[] {
+    return ["This session is shared with another debugger, whose symbols and extensions it uses."];
+  }
+
+  async close(disposition: Disposition): Promise<string> {
+    this.#closing = true;
+    const { link } = this.#parts;
+    const impatient = setTimeout(() => void link.host.close(0), LEAVE_MS);
+    const running = await link.call("release", { disposition }).catch(() => undefined);
+    clearTimeout(impatient);
+    await link.host.close(1000);
+    if (this.state.kind === "failed") return `The session had failed: ${this.state.cause}.`;
+    if (running === undefined)
+      return "The other debugger did not answer. Our breakpoints, with ids from 7000, may be left in it.";
+    const ignored = disposition === "resume" ? "" : ` Only that debugger can ${disposition} it.`;
+    const state = running ? "running" : this.state.kind === "exited" ? "ended" : "stopped";
+    return `Disconnected. The other debugger keeps its target, which is ${state}.${ignored}`;
+  }
+
+  protected override lossText(): string {
+    return "the engine's host process died; our breakpoints may be left in the other debugger";
+  }
+
+  get #isOver(): boolean {
+    return this.#closing || this.state.kind === "failed" || this.state.kind === "exited";
+  }
+
+  async #watch(): Promise<void> {
+    while (!this.#isOver) {
+      await delay(this.state.kind === "running" ? POLL_MS.running : POLL_MS.stopped);
+      // Only a failed poll ends the session. A stop that could not be read is tried again.
+      await this.#exclusive(() => this.#look()).catch(() => {});
+    }
+  }
+
+  async #poll(): Promise<ServerState> {
+    try {
+      return await this.#parts.link.call("pollServer", {}, NEVER);
+    } catch (error) {
+      if (!(error instanceof EngineError)) throw error;
+      const cause = "the connection to the other debugger was lost";
+      if (!this.#isOver) this.enter({ kind: "failed", cause });
+      throw new RingsideError("TARGET_ENDED", `The session has ended: ${cause}.`);
+    }
+  }
+
+  /** Brings our state up to the server's. */
+  async #look(): Promise<void> {
+    if (this.#isOver) return;
+    const before = this.#seen;
+    const now = await this.#poll();
+    this.#seen = now;
+    if (now.status === STATUS.noDebuggee) {
+      const cause = "the other debugger has let go of its target";
+      return this.enter(
+        now.exitCode === undefined ? { kind: "failed", cause } : { kind: "exited", code: now.exitCode },
+      );
+    }
+    if (isMoving(now.status) || (before && before.resumes !== now.resumes)) this.#running();
+    if (isMoving(now.status)) return this.#pauseWanted ? this.#breakIn() : undefined;
+    if (this.state.kind !== "stopped") return this.#halted(before === undefined);
+    if (before?.changes !== now.changes) this.view.changed();
+  }
+
+  #running(): void {
+    if (this.state.kind === "running") return;
+    this.#breakInAt = performance.now() + SETTLING_MS;
+    this.enter({ kind: "running" });
+  }
+
+  async #breakIn(): Promise<void> {
+    if (performance.now() < this.#breakInAt) return;
+    this.#breakInAt = performance.now() + BREAK_IN_EVERY_MS;
+    await this.#parts.link.call("interruptServer", {});
+  }
+
+  async #focus(): Promise<{ process: Process; last: LastEvent }> {
+    const { link, processes } = this.#parts;
+    const last = await link.call("lastEvent", {});
+    for (const known of processes.all) {
+      known.view.forget();
+      known.stale = true;
+    }
+    const process = await processes.get(last.process);
+    this.view = process.view;
+    this.#variables = new ServerVariables(this.view.debuggee, this.view.stacks);
+    return { process, last };
+  }
+
+  async #halted(joining: boolean): Promise<void> {
+    const { link, isDump } = this.#parts;
+    const { process, last } = await this.#focus();
+    const thread = await this.view.threads.eventThread();
+    const step = this.#step;
+    this.#step = undefined;
+    this.#exceptionPending = last.firstChance === true && !isBreak(last);
+    await this.#sites.retry(this.view, (id, binding) => this.listener.bindingChanged(id, binding));
+    const crash = await crashOf(process, last, isDump);
+    if (crash || isDump) return this.#arrive(crash ?? { reason: "dump", thread });
+    const isOurs = await link.call("ownBreak", {});
+    if (isOurs && !this.#pauseWanted) return step ? this.#beginStep(step.kind, step.thread) : this.#go(STATUS.go);
+    if ((await isBreakIn(process, last)) || isOurs)
+      return this.#arrive({ reason: joining ? "attach" : "pause", thread: await this.#threadToShow(thread) });
+    if (joining) return this.#arrive({ reason: "attach", thread });
+    const engineId = await link.call("lastBreakpoint", {});
+    if (engineId === undefined) {
+      // After a step the engine itself says which inlined call it has not yet entered.
+      this.view.stacks.hideInlined(thread, last.frame);
+      if (step?.kind === "into" && !last.record && (await this.#isAtEntry(thread)))
+        return this.#beginStep("over", thread);
+      return this.#arrive({ reason: last.record ? "exception" : "step", thread });
+    }
+    const ids = this.#sites.at(engineId);
+    await this.#sites.arrive(ids, this.view, thread);
+    const breakpoints = ids.length > 0 ? await this.listener.reached(ids, thread) : [];
+    if (breakpoints.length > 0) return this.#arrive({ reason: "breakpoint", thread, breakpoints });
+    if (ids.length === 0 || !this.#sites.isOwn(engineId)) return this.#arrive({ reason: "breakpoint", thread });
+    // The engine has given up the step that it was making.
+    if (step || this.#pauseWanted) return this.#arrive({ reason: step ? "step" : "pause", thread });
+    await this.#go(STATUS.go);
+  }
+
+  /** At a function's first byte its arguments are not yet where the symbols say. */
+  async #isAtEntry(thread: number): Promise<boolean> {
+    const scope = await this.view.threads.scopeOf(thread);
+    const [top] = await this.#parts.link.call("walkStack", { scope, limit: 1 });
+    const address = top && this.view.debuggee.space.fromEngine(top.address);
+    return address !== undefined && (await afterPrologue(this.view, address)) !== address;
+  }
+
+  async #threadToShow(eventThread: number): Promise<number> {
+    const ids = (await this.view.threads.list()).map(({ id }) => id);
+    return [eventThread, this.#lastThread].find((id) => id !== undefined && ids.includes(id)) ?? ids[0] ?? eventThread;
+  }
+
+  async #arrive(stop: Stop): Promise<void> {
+    await this.#parts.link.call("stopShown", {});
+    this.#pauseWanted = false;
+    this.#lastThread = stop.thread;
+    this.enter({ kind: "stopped", stop });
+  }
+
+  async #go(status: number): Promise<void> {
+    await this.#parts.link.call("resumeServer", { status });
+    this.#running();
+    this.#breakInAt = performance.now() + SETTLING_MS;
+  }
+
+  #resume({ passException = this.#exceptionPending, reverse }: Parameters<Execution["resume"]>[0]): Promise<void> {
+    if (reverse)
+      throw new RingsideError("UNSUPPORTED", "A live target cannot run backwards.", { next: "Leave out reverse." });
+    return this.#exclusive(() => this.#go(passException ? STATUS.goNotHandled : STATUS.goHandled));
+  }
+
+  async #beginStep(kind: StepKind, thread: number): Promise<void> {
+    if (kind === "back" || kind === "restart_frame")
+      throw new RingsideError("UNSUPPORTED", `This target cannot step ${kind}.`, { next: "Step over, into or out." });
+    const { link } = this.#parts;
+    const scope = await this.view.stacks.scopeOf({ thread, frame: 0 });
+    const status = kind === "over" ? STATUS.stepOver : STATUS.stepInto;
+    if (kind === "out") await link.call("execute", { command: "gu", limit: 1000, scope });
+    else await link.call("resumeServer", { status, scope, byLine: kind !== "instruction" });
+    this.#step = { kind, thread };
+    this.#running();
+  }
+
+  /** Does work that needs the target to stand still. If it runs, it is held for just that long. */
+  #whileHeld<T>(work: () => Promise<T>): Promise<T> {
+    return this.#exclusive(async () => {
+      const deadline = performance.now() + HOLD_MS;
+      let held = false;
+      while (isMoving((await this.#poll()).status)) {
+        if (performance.now() > deadline) throw stuck();
+        held = true;
+        await this.#breakIn();
+        await delay(POLL_MS.running);
+      }
+      if (!held && this.state.kind === "stopped") return work();
+      // The next look resumes it, unless the stop turns out to be one to report.
+      this.#running();
+      await this.#focus();
+      return work();
+    });
+  }
+
+  #exclusive<T>(work: () => Promise<T>): Promise<T> {
+    const done = this.#lock.then(work);
+    this.#lock = done.catch(() => {});
+    return done;
+  }
+}

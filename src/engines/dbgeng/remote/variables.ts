@@ -1,0 +1,111 @@
+import type { Place, Variable, VariablePage } from "../../../debugger/model.ts";
+import { RingsideError } from "../../../errors.ts";
+import type { Debuggee } from "../debuggee.ts";
+import { expressionEffects, rebuildExpression } from "../guard/expression.ts";
+import { EngineError, explain } from "../link.ts";
+import type { Stacks } from "../stack/stacks.ts";
+import { Variables } from "../values/variables.ts";
+import type { RowSource, SymbolRow } from "./methods.ts";
+
+const MAX_LOCALS = 1000;
+const LEADING_NUMBER = /^(?:0n-?\d+|0x[\da-f`]+|-?\d+|true|false)(?![\w.])/i;
+/** What the engine prints in place of a value that has only parts. */
+const AGGREGATE = /^(?:struct|class|union) |\[\d+\]$/;
+const ENUMERATOR = /^\w+ \((0n-?\d+|0x[\da-f]+|\d+)\)$/i;
+
+function numberIn(text: string): bigint | undefined {
+  const word = LEADING_NUMBER.exec(ENUMERATOR.exec(text)?.[1] ?? text)?.[0];
+  if (word === "true" || word === "false") return BigInt(word === "true");
+  return word === undefined ? undefined : BigInt(word.replace(/^0n|`/g, ""));
+}
+
+/** The engine's text follows the person's radix. Ours has decimal numbers and hexadecimal pointers. */
+function valueText({ text = "", type = "" }: SymbolRow): string {
+  if (AGGREGATE.test(text)) return "{...}";
+  const isPointer = /[*\]]/.test(type);
+  const bare = text.replace(/^(0x[\da-f`]+) (?:struct|class|union) .*|^[\w ]+ \[\d+\] (".*)/i, "$1$2");
+  return bare.replace(/^(?:0n-?\d+|0x[\da-f`]+)(?![\w.])|(?<=\()0n-?\d+(?=\)$)/i, (word) => {
+    const number = numberIn(word) ?? 0n;
+    return isPointer ? `0x${number.toString(16)}` : `${number}`;
+  });
+}
+
+/** Values as the server's engine words them: the layouts of its types cannot be read from here. */
+export class ServerVariables extends Variables {
+  readonly #debuggee: Debuggee;
+  readonly #stacks: Stacks;
+  #parents: RowSource[] = [];
+
+  constructor(debuggee: Debuggee, stacks: Stacks) {
+    super(debuggee, stacks);
+    this.#debuggee = debuggee;
+    this.#stacks = stacks;
+  }
+
+  override async locals(place: Place): Promise<Variable[]> {
+    const source = { scope: await this.#stacks.scopeOf(place), path: [] };
+    const { rows } = await this.#debuggee.link.call("symbolRows", { ...source, offset: 0, count: MAX_LOCALS });
+    return rows.sort((a, b) => Number(b.isArgument) - Number(a.isArgument)).map((row) => this.#describe(row, source));
+  }
+
+  override async children(handle: number, offset: number, count: number): Promise<VariablePage> {
+    const source = this.#parents[handle];
+    if (!source) throw new RingsideError("STALE_REF", "The value is from before the target last ran.");
+    const { rows, total } = await this.#debuggee.link
+      .call("symbolRows", { ...source, offset, count })
+      .catch(explain("EVALUATION_FAILED", "The value cannot be opened"));
+    return { variables: rows.map((row) => this.#describe(row, source)), total };
+  }
+
+  override async evaluate(expression: string, place: Place): Promise<Variable> {
+    const { row, source } = await this.#row(expression, place);
+    // Opening a value evaluates it again.
+    const hasChildren = row.hasChildren && expressionEffects(expression).every((effect) => effect === "read");
+    return this.#describe({ ...row, name: expression, hasChildren }, source);
+  }
+
+  override async numberOf(expression: string, place: Place): Promise<bigint> {
+    const { text = "", type = "", address } = (await this.#row(expression, place)).row;
+    const number = AGGREGATE.test(text) || type.endsWith("]") ? address : numberIn(text);
+    if (number !== undefined) return number;
+    throw new RingsideError("EVALUATION_FAILED", "The expression has no value that can be read.");
+  }
+
+  override async assign(name: string, value: string, place: Place): Promise<void> {
+    const scope = await this.#stacks.scopeOf(place);
+    await this.#debuggee.link
+      .call("writeLocal", { scope, name: rebuildExpression(name), value: rebuildExpression(value) })
+      .catch(explain("EVALUATION_FAILED", "The value could not be assigned"));
+  }
+
+  override forget(): void {
+    this.#parents = [];
+  }
+
+  async #row(written: string, place: Place): Promise<{ row: SymbolRow; source: RowSource }> {
+    // Without the brackets, a leading number would be taken for an address.
+    const source = {
+      scope: await this.#stacks.scopeOf(place),
+      expression: `(${rebuildExpression(written)})`,
+      path: [],
+    };
+    const found = await this.#debuggee.link.call("symbolRows", { ...source, offset: 0, count: 1 }).catch((error) => {
+      if (error instanceof EngineError) return undefined;
+      throw error;
+    });
+    const row = found?.rows[0];
+    if (row?.text && row.type && !/^<.*error|^\*{3}/i.test(row.text)) return { row, source };
+    const unknown = /Type referenced: (\S+)/.exec(row?.text ?? "")?.[1];
+    throw new RingsideError("EVALUATION_FAILED", "The expression could not be evaluated.", {
+      detail: unknown ? `${unknown} is not a name in this frame or in the loaded symbols` : row?.text,
+      next: "Check the names against the frame's locals. Write a register as @rax, and a global as module!name.",
+    });
+  }
+
+  #describe(row: SymbolRow, source: RowSource): Variable {
+    const handle = row.hasChildren
+      ? this.#parents.push({ ...source, path: [...source.path, row.index] }) - 1
+      : undefined;
+    return { name: row.name ?? "", type: row.type, value: valueText(row), handle };
+  }
+}
