@@ -87,6 +87,6 @@ export class AwaitedKernel implements Target {
       const abilities: Partial<Abilities> = this.#kernel;
       return Reflect.get(abilities[name] ?? {}, member);
     };
-    return new Proxy({} as Abilities[Name], { get });
+    return new Proxy({}, { get }) as Abilities[Name];
   }
 }
