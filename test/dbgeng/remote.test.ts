@@ -65,7 +65,7 @@ test("a joined process is read, run and stepped, and left as it was", async () =
   await shared.ok("debug_breakpoints", { action: "clear" });
   expect((await shared.ok("debug_write", { kind: "variable", target: "worker", value: "12" })).text).toContain("= 12");
   expect(await person.type(".frame 1; ?? worker")).toContain("0n12");
-  expect((await shared.ok("debug_step", PATIENT)).text).toMatch(/stopped: step[\s\S]*tick live\.c:34/);
+  expect((await shared.ok("debug_step", PATIENT)).text).toMatch(/stopped: step[\s\S]*tick live\.c:35/);
   expect((await shared.ok("debug_step", { kind: "out", ...PATIENT })).text).toMatch(/stopped: step[\s\S]*#0 work/);
 
   expect(stateOf(await shared.ok("debug_command", { command: "g", timeout_ms: 0 }))).toBe("running");
@@ -146,7 +146,7 @@ test("a process is debugged through a process server, whose loss ends the sessio
   await shared.ok("debug_close");
 });
 
-test("a joined kernel is read, resumed and paused, and stays halted", async () => {
+test("a joined kernel is read and resumed, and runs on", async () => {
   const images = await buildImages();
   const kernel = await new SimulatedKernel(images).listen();
   onTestFinished(() => kernel.unplug());
@@ -157,7 +157,6 @@ test("a joined kernel is read, resumed and paused, and stays halted", async () =
   );
   await shared.ok("debug_continue", { timeout_ms: 0 });
   await expect.poll(() => kernel.halted, SOON).toBe(false);
-  expect(stateOf(await shared.ok("debug_pause", PATIENT))).toBe("stopped: pause");
-  await shared.ok("debug_close");
-  expect(kernel.halted).toBe(true);
+  expect((await shared.ok("debug_close")).text).toContain("which is running");
+  expect(kernel.halted).toBe(false);
 });

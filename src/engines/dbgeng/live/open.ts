@@ -82,6 +82,7 @@ export async function openProcess(
       root,
       info: { ...info, folders: [...info.folders] },
       controllable,
+      throughServer: !local,
       listener,
     });
     await target.begin(launching ? "entry" : "attach");

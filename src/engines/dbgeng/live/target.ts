@@ -28,6 +28,7 @@ export interface LiveParts {
   info: TargetInfo;
   /** False for a noninvasive attach, which has no events. */
   controllable: boolean;
+  throughServer?: boolean;
   listener: TargetListener;
 }
 
@@ -164,6 +165,11 @@ export class LiveTarget extends DbgEngTarget {
           ? { kind: "failed", cause: "the engine has let go of the target" }
           : { kind: "exited", code },
       );
+      return undefined;
+    }
+    // A wait that fails for want of the server leaves the event before it in place.
+    if (this.#parts.throughServer && this.#parts.runner.lastWait.hresult >= 0x80000000) {
+      this.enter({ kind: "failed", cause: "the connection to the process server was lost" });
       return undefined;
     }
     const hidden = asked && this.view.stacks.hiddenInlined(asked.thread);

@@ -24,6 +24,8 @@ const POLL_MS = { running: 10, stopped: 40 };
 /** A break-in that meets a target which is just being resumed can end it. */
 const SETTLING_MS = 50;
 const BREAK_IN_EVERY_MS = 2000;
+/** The engine numbers from here the breakpoints that it sets for itself, as for `gu`. */
+const FIRST_HIDDEN_ID = 10_000;
 const HOLD_MS = 15_000;
 const LEAVE_MS = 15_000;
 /** A person's long command keeps the server from answering, which is no loss of it. */
@@ -250,7 +252,7 @@ export class JoinedTarget extends DbgEngTarget {
       return this.#arrive({ reason: joining ? "attach" : "pause", thread: await this.#threadToShow(thread) });
     if (joining) return this.#arrive({ reason: "attach", thread });
     const engineId = await link.call("lastBreakpoint", {});
-    if (engineId === undefined) {
+    if (engineId === undefined || engineId >= FIRST_HIDDEN_ID) {
       // After a step the engine itself says which inlined call it has not yet entered.
       this.view.stacks.hideInlined(thread, last.frame);
       if (step?.kind === "into" && !last.record && (await this.#isAtEntry(thread)))
