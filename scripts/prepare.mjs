@@ -12,6 +12,9 @@ const BUNDLE = resolve(CHECKOUT, process.env.RINGSIDE_BUNDLE ?? "dist");
 const CONDA_PACKAGES = {
   // MCP's conformance suite does not run on Node 20.
   node: "nodejs>=22",
+  // Debian's gdb has no DAP, and its lldb no MCP server.
+  gdb: "gdb>=18",
+  lldb: "lldb=21",
 };
 
 /** All that the tests need, which is more than the demo does. */

@@ -6,12 +6,17 @@ import type { Target, TargetListener } from "./target.ts";
 /** Paths in requests are absolute. */
 export interface LaunchRequest {
   kind: "launch";
+  /** What `program` is: a file or Go package, a shell's command line, a Python module or a page's URL. */
+  form: "program" | "command" | "module" | "url";
   program: string;
   args: string[];
   cwd: string | undefined;
   /** Added to the environment that the program inherits. */
   env: Record<string, string>;
-  followChildren: boolean;
+  /** Undefined leaves it to the engine. */
+  followChildren: boolean | undefined;
+  /** Further settings from launch.json, by the names that its debugger type gives them. */
+  options: Record<string, unknown>;
 }
 
 /** With no pid, endpoint or kernel, it means the target that the flags name. */

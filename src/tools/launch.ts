@@ -6,11 +6,13 @@ import { withAtLeast } from "../debugger/jobs.ts";
 import { parseLocation } from "../debugger/locations.ts";
 import type { Session } from "../debugger/session.ts";
 import { breakpointRow } from "../render/breakpoints.ts";
-import { engine, location, path, waiting } from "./arguments.ts";
+import { engine, location, path, text, waiting } from "./arguments.ts";
 import { absolute, pathEffects } from "./paths.ts";
-import { combined, OPENING_MS } from "./plans.ts";
+import { combined, invalid, OPENING_MS } from "./plans.ts";
 import { report } from "./report.ts";
 import { defineTool } from "./tool.ts";
+
+const FORMS = ["program", "command", "module", "url"] as const;
 
 const word = z
   .string()
@@ -23,7 +25,10 @@ export const launch = defineTool({
   group: "core",
   description: "Start a program and run to its first stop, crash or exit. Returns stack, source and locals.",
   schema: z.strictObject({
-    program: path,
+    program: path.optional(),
+    command: word.min(1).optional().describe("A command line that starts Node programs, such as npm run dev"),
+    module: text(1000).optional().describe("As for python -m"),
+    url: text(4096).optional().describe("A page; cwd is the web root"),
     args: z.array(word).max(1000).optional(),
     cwd: path.optional(),
     env: z.record(variableName, word).optional(),
@@ -37,21 +42,26 @@ export const launch = defineTool({
   effects: ["spawn", "breakpoint", "host"],
   plan(args, context) {
     const { sessions, job } = context;
+    const [form, other] = FORMS.filter((name) => args[name] !== undefined);
+    if (!form || other) throw invalid(`Give exactly one of ${FORMS.join(", ")}.`);
+    const subject = args[form] ?? "";
     const request: LaunchRequest = {
       kind: "launch",
-      program: absolute(args.program),
+      form,
+      program: form === "program" ? absolute(subject) : subject,
       args: args.args ?? [],
       cwd: args.cwd === undefined ? undefined : absolute(args.cwd),
       env: args.env ?? {},
-      followChildren: args.follow_children ?? false,
+      followChildren: args.follow_children,
+      options: {},
     };
     const wanted = (args.break_at ?? []).map(
       (at): BreakpointRequest => ({ at, site: { kind: "code", location: parseLocation(at) } }),
     );
-    const effects: Effect[] = ["spawn", ...pathEffects(request.program, request.cwd)];
+    const effects: Effect[] = ["spawn", ...pathEffects(form === "program" ? request.program : undefined, request.cwd)];
     if (wanted.length > 0) effects.push("breakpoint");
     const action = [
-      `Launch ${JSON.stringify([request.program, ...request.args])}`,
+      `Launch the ${form} ${JSON.stringify([request.program, ...request.args])}`,
       request.cwd && `in ${request.cwd}`,
       args.env && `with the environment ${JSON.stringify(args.env)}`,
       request.followChildren && "following its children",

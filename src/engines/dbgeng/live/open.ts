@@ -137,7 +137,7 @@ async function launch(link: Link, request: LaunchRequest): Promise<void> {
     commandLine,
     folder: runtime.toWindows(cwd),
     variables: request.env,
-    children: request.followChildren,
+    children: request.followChildren === true,
     needsConsole: !runtime.wine,
   });
 }
