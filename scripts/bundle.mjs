@@ -50,7 +50,8 @@ await build({
 await build({
   ...shared,
   entryPoints: {
-    "dbgeng-host": "src/engines/dbgeng/host/main.ts", keeper: "src/platform/keeper/main.ts",
+    "dbgeng-host": "src/engines/dbgeng/host/main.ts",
+    keeper: "src/platform/keeper/main.ts",
     "hyperdbg-host": "src/engines/hyperdbg/host/main.ts",
   },
   format: "cjs",

@@ -1,10 +1,13 @@
 import type { EngineEntry } from "../debugger/engine.ts";
+import { dapEntries } from "../engines/dap/entry.ts";
 import { dbgEngEntry } from "../engines/dbgeng/entry.ts";
 import { hyperDbgEntry } from "../engines/hyperdbg/entry.ts";
 import { mockEntry } from "../engines/mock/entry.ts";
 import type { Flags } from "./flags.ts";
 
 /** The engines, in the order in which they are offered a request. */
-export function listEngines({ mock, enginePath, symbols, kernel, hyperDbg }: Flags): EngineEntry[] {
-  return mock ? [mockEntry] : [hyperDbgEntry(hyperDbg), dbgEngEntry({ enginePath, symbols, kernel })];
+export function listEngines({ mock, enginePath, symbols, kernel, hyperDbg, adapters }: Flags): EngineEntry[] {
+  return mock
+    ? [mockEntry]
+    : [hyperDbgEntry(hyperDbg), ...dapEntries(adapters), dbgEngEntry({ enginePath, symbols, kernel })];
 }

@@ -15,6 +15,8 @@ export interface LaunchRequest {
   env: Record<string, string>;
   /** Undefined leaves it to the engine. */
   followChildren: boolean | undefined;
+  /** Without it, the entry is never shown: the target need only take breakpoints there, and be resumed. */
+  stopOnEntry: boolean;
   /** Further settings from launch.json, by the names that its debugger type gives them. */
   options: Record<string, unknown>;
 }
@@ -50,6 +52,8 @@ export interface OpenContext {
   abandon: Disposition;
   /** The engine that the caller named, for the simulator that stands in for it. */
   named?: string;
+  /** The client's roots and the configured source folders. */
+  sourceRoots(): Promise<string[]>;
 }
 
 export interface Engine {

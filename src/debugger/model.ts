@@ -103,6 +103,8 @@ export interface Crash {
   location?: string;
   /** Decoded parameters and further evidence. */
   details: { label: string; value: string }[];
+  /** It has only been thrown, and the program may yet handle it. */
+  caught?: boolean;
 }
 
 /** What a program or its crash reporter wrote into a dump. */

@@ -1,7 +1,7 @@
 import { RingsideError } from "../errors.ts";
 import type { Job } from "../platform/job.ts";
 import { Changes } from "./changes.ts";
-import type { EngineEntry, OpenRequest } from "./engine.ts";
+import type { EngineEntry, OpenContext, OpenRequest } from "./engine.ts";
 import { Family } from "./family.ts";
 import { cancellableBy } from "./jobs.ts";
 import type { Disposition } from "./model.ts";
@@ -88,7 +88,12 @@ export class Sessions {
     }
   }
 
-  async open(request: OpenRequest, engine: string | undefined, job: Job): Promise<Session> {
+  async open(
+    request: OpenRequest,
+    engine: string | undefined,
+    job: Job,
+    sourceRoots: OpenContext["sourceRoots"],
+  ): Promise<Session> {
     const { maxSessions, openElsewhere } = this.#options;
     const others = openElsewhere?.() ?? 0;
     const share = others > 0 ? ` Other clients have ${others}.` : "";
@@ -96,7 +101,7 @@ export class Sessions {
       throw new RingsideError("TOO_MANY_SESSIONS", `At most ${maxSessions} sessions can be open at once.${share}`, {
         next: "Close one with debug_close, or ask the operator to raise --max-sessions.",
       });
-    return this.#track(this.#open(request, engine, cancellableBy(job, this.#shutdown.signal)));
+    return this.#track(this.#open(request, engine, cancellableBy(job, this.#shutdown.signal), sourceRoots));
   }
 
   /** The first session with a stop or an end that no result has shown. Undefined if there is none by the deadline. */
@@ -130,7 +135,12 @@ export class Sessions {
     ]);
   }
 
-  async #open(request: OpenRequest, engineName: string | undefined, job: Job): Promise<Session> {
+  async #open(
+    request: OpenRequest,
+    engineName: string | undefined,
+    job: Job,
+    sourceRoots: OpenContext["sourceRoots"],
+  ): Promise<Session> {
     const { engines, onClose, idleTimeoutMs } = this.#options;
     const disposition = onClose ?? (request.kind === "launch" ? "terminate" : "resume");
     const family = new Family();
@@ -142,7 +152,13 @@ export class Sessions {
     try {
       const engine = await (await this.#choose(request, engineName)).load();
       if (job.signal.aborted) throw cancelled();
-      const target = await engine.open(request, { listener, job, abandon: disposition, named: engineName });
+      const target = await engine.open(request, {
+        listener,
+        job,
+        abandon: disposition,
+        named: engineName,
+        sourceRoots,
+      });
       if (job.signal.aborted) {
         await target.close(disposition);
         throw cancelled();

@@ -59,7 +59,12 @@ export const attach = defineTool({
       effects: args.endpoint === undefined || isLoopback(args.endpoint) ? ["attach"] : ["attach", "host"],
       action: `Attach to ${subject}${noninvasive ? ", noninvasively" : ""}`,
       async run() {
-        const session = await sessions.open(request, args.engine ?? profile.engine, withAtLeast(job, OPENING_MS));
+        const session = await sessions.open(
+          request,
+          args.engine ?? profile.engine,
+          withAtLeast(job, OPENING_MS),
+          context.sourceRoots,
+        );
         return sessions.use(session, async () => {
           if (session.target.state.kind === "waiting") await session.run.wait(job);
           const { info, state } = session.target;

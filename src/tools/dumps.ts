@@ -32,7 +32,7 @@ const open = defineTool({
       effects: combined([...pathEffects(request.path, program), ...symbolPathEffects(args.symbols)]),
       action: action.filter(Boolean).join(" "),
       async run() {
-        const session = await sessions.open(request, undefined, job);
+        const session = await sessions.open(request, undefined, job, context.sourceRoots);
         try {
           return await sessions.use(session, () => report(session, context, { style: "brief" }));
         } catch (error) {

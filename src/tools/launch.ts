@@ -53,6 +53,7 @@ export const launch = defineTool({
       cwd: args.cwd === undefined ? undefined : absolute(args.cwd),
       env: args.env ?? {},
       followChildren: args.follow_children,
+      stopOnEntry: args.stop_on_entry ?? false,
       options: {},
     };
     const wanted = (args.break_at ?? []).map(
@@ -84,7 +85,7 @@ export const launch = defineTool({
       effects: combined(effects),
       action: action.filter(Boolean).join(" "),
       async run() {
-        const session = await sessions.open(request, args.engine, withAtLeast(job, OPENING_MS));
+        const session = await sessions.open(request, args.engine, withAtLeast(job, OPENING_MS), context.sourceRoots);
         return sessions.use(session, () => start(session));
       },
     };

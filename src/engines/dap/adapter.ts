@@ -1,0 +1,69 @@
+// All that differs between debug adapters. Whatever is optional has a default that follows the protocol.
+import type { Abilities } from "../../debugger/abilities.ts";
+import type { Effect } from "../../debugger/effects.ts";
+import type { OpenRequest } from "../../debugger/engine.ts";
+import type { Crash, Frame, Output, Variable } from "../../debugger/model.ts";
+import type { AdapterSettings } from "../../debugger/settings.ts";
+import type { Job } from "../../platform/job.ts";
+import type { Connection } from "./connection.ts";
+import type { Frames } from "./frames.ts";
+import type { Events, P, Stopped } from "./protocol.ts";
+import type { Values } from "./values.ts";
+
+export interface Address {
+  host: string;
+  port: number;
+}
+
+/** How to reach an adapter for one request, and what to ask of it. */
+export interface Recipe {
+  /** Left out where it listens already, at `address`. */
+  start?: {
+    command: string;
+    args: string[];
+    cwd?: string;
+    env?: Record<string, string>;
+    /** It prints where it listens, and the first group is the port. Its own streams are then the program's. */
+    announces?: RegExp;
+  };
+  /** Without this or `announces`, it speaks on its stdin and stdout. */
+  address?: Address;
+  verb: "launch" | "attach";
+  arguments: Record<string, unknown>;
+  /** Folders that are removed with the session. */
+  scratch?: string[];
+}
+
+/** What an adapter's own code may use of its session. */
+export interface Parts {
+  request: OpenRequest;
+  connection: Connection;
+  frames: Frames;
+  values: Values;
+}
+
+export interface Adapter {
+  /** The engine's name, as `engine` takes it. */
+  name: string;
+  /** Throws ENGINE_MISSING with the command that installs it. */
+  recipe(request: OpenRequest, settings: AdapterSettings, job: Job): Promise<Recipe>;
+  /** For a child process that the adapter announces. */
+  childRecipe?(configuration: Record<string, unknown>): Recipe;
+  /** Exception filters that are always on, and those that an exception breakpoint adds. */
+  exceptionFilters: { always: string[]; thrown: string[] };
+  expressionEffects(expression: string): Effect[];
+  /** Makes text fit to send, where the adapter would take some expressions for commands or read numbers otherwise. */
+  expression?(written: string): string;
+  /** Whether a value, as the adapter shows it, makes a condition true. */
+  isTrue?(value: string): boolean;
+  isSystem?(frame: Frame): boolean;
+  /** Tidies a variable; undefined hides it. */
+  variable?(variable: Variable): Variable | undefined;
+  /** Tidies an output event; undefined drops it. */
+  output?(event: Events["output"]): Output | undefined;
+  /** Gives a stop one of the protocol's own reasons, or `ignore` for one that is to be resumed at once. */
+  reason?(stopped: Stopped, pauseWanted: boolean): string;
+  crash?(parts: Parts, stopped: Stopped, info: P.ExceptionInfoResponse["body"] | undefined): Promise<Crash>;
+  /** Replaces or, with undefined, removes those that the capabilities give. */
+  abilities?(parts: Parts): Partial<Abilities>;
+}

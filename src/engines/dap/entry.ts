@@ -1,0 +1,33 @@
+import type { AbilityName } from "../../debugger/abilities.ts";
+import type { EngineEntry } from "../../debugger/engine.ts";
+import type { AdapterSettings } from "../../debugger/settings.ts";
+import type { Adapter } from "./adapter.ts";
+
+const LIVE: AbilityName[] = ["execution", "breakpoints", "writes", "stdin"];
+const NATIVE: AbilityName[] = [...LIVE, "memory", "registers", "disassembly", "commands"];
+
+/** The operator's own adapters come first, so that one can take over a file extension. */
+export function dapEntries(settings: AdapterSettings): EngineEntry[] {
+  const entry = (name: string, abilities: AbilityName[], load: () => Promise<Adapter>): EngineEntry => ({
+    name,
+    abilities,
+    claims: async (request) =>
+      (await import("./choice.ts")).adapterFor(request, settings).then((chosen) => chosen === name),
+    async load() {
+      const [adapter, { openTarget }] = await Promise.all([load(), import("./open.ts")]);
+      return {
+        open: async (request, context) =>
+          openTarget(adapter, await adapter.recipe(request, settings, context.job), request, context),
+      };
+    },
+  });
+  return [
+    ...Object.entries(settings.custom).map(([name, custom]) =>
+      entry(name, LIVE, async () => (await import("./adapters/custom.ts")).customAdapter(name, custom)),
+    ),
+    entry("debugpy", LIVE, async () => (await import("./adapters/debugpy.ts")).debugpy),
+    entry("delve", [...LIVE, "disassembly"], async () => (await import("./adapters/delve.ts")).delve),
+    entry("lldb-dap", NATIVE, async () => (await import("./adapters/lldb.ts")).lldb),
+    entry("gdb", NATIVE, async () => (await import("./adapters/gdb.ts")).gdb),
+  ];
+}

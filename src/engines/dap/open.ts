@@ -1,0 +1,178 @@
+import { basename, dirname } from "node:path";
+import type { OpenContext, OpenRequest } from "../../debugger/engine.ts";
+import type { Output, TargetState } from "../../debugger/model.ts";
+import type { Target, TargetInfo, TargetListener } from "../../debugger/target.ts";
+import { RingsideError } from "../../errors.ts";
+import { backgroundJob, timeLeft } from "../../platform/job.ts";
+import { SourceLocator } from "../../symbols/source-locator.ts";
+import type { Adapter, Recipe } from "./adapter.ts";
+import { AdapterError, type Connection } from "./connection.ts";
+import { Frames } from "./frames.ts";
+import type { Events, P } from "./protocol.ts";
+import { Runner } from "./runner.ts";
+import { Sites } from "./sites.ts";
+import { dapTarget } from "./target.ts";
+import { Transport } from "./transport.ts";
+import { Values } from "./values.ts";
+
+const CHILD_MS = 30_000;
+/** The launch request stays open while the program is held at its entry. */
+const LAUNCH_MS = 24 * 3_600_000;
+const FAILURES = { launch: "LAUNCH_FAILED", attach: "ATTACH_FAILED", dump: "DUMP_DAMAGED" } as const;
+const ORIGINS = { launch: "launched", attach: "attached", dump: "dump" } as const;
+
+/** The one order of requests that every adapter accepts. A child is held before the end of its configuration. */
+export async function openTarget(
+  adapter: Adapter,
+  recipe: Recipe,
+  request: OpenRequest,
+  context: OpenContext,
+  isChild = false,
+): Promise<Target> {
+  const { job } = context;
+  let changed = (_state: TargetState) => {};
+  const listener: TargetListener = {
+    ...context.listener,
+    stateChanged(state) {
+      changed(state);
+      context.listener.stateChanged(state);
+    },
+  };
+  const transport = new Transport(recipe, listener.output);
+  const explained = (error: unknown) => {
+    if (!(error instanceof RingsideError) || !(error instanceof AdapterError || error.code === "HOST_DIED"))
+      return error;
+    const detail = [error.detail, transport.diagnostics.trim()].filter(Boolean).join("\n");
+    return new RingsideError(FAILURES[request.kind], `${adapter.name} could not open the target.`, { detail });
+  };
+  try {
+    const connection = await transport.open(job);
+    const frames = new Frames(connection, adapter);
+    const parts = { request, connection, frames, values: new Values(connection, frames, adapter) };
+    const info = infoOf(adapter, request);
+    const locator = new SourceLocator(async () => [...info.folders, ...(await context.sourceRoots())]);
+    const sites = new Sites(parts, adapter, listener, locator);
+    const runner = new Runner(parts, adapter, sites, listener);
+    followEvents(connection, adapter, info, listener, transport);
+    followChildren(connection, adapter, request, context);
+    void connection.closed.then(() => runner.end({ kind: "failed", cause: lossText(info) }));
+    const settled = new Promise<TargetState>((resolve) => {
+      changed = (state) => state.kind !== "running" && resolve(state);
+    });
+
+    const initialized = connection.next("initialized");
+    Object.assign(connection.capabilities, await connection.request("initialize", greeting(adapter), job));
+    const opened = connection.request(recipe.verb, recipe.arguments, backgroundJob(LAUNCH_MS));
+    await inTime(Promise.race([initialized, opened.then(() => initialized)]), context);
+    await sites.sendFilters().catch((error: unknown) => opened.then(() => Promise.reject(error)));
+    const start = async () => {
+      const done =
+        connection.capabilities.supportsConfigurationDoneRequest && connection.request("configurationDone", {});
+      await Promise.all([opened, done]).catch((error: unknown) => Promise.reject(explained(error)));
+    };
+    const target = dapTarget({ ...parts, adapter, transport, sites, runner, info });
+    if (isChild || (request.kind === "launch" && !request.stopOnEntry)) {
+      runner.start = start;
+      runner.state = { kind: "stopped", stop: { reason: "entry", thread: 0 } };
+      return target;
+    }
+    await inTime(start(), context);
+    if (request.kind === "attach" && runner.state.kind === "running") await runner.pause();
+    const state = await inTime(settled, context);
+    if (state.kind === "stopped" && !state.stop.crash)
+      state.stop.reason = request.kind === "launch" ? "entry" : request.kind;
+    return target;
+  } catch (error) {
+    await transport.close(false);
+    throw explained(error);
+  }
+}
+
+function greeting({ name }: Adapter): P.InitializeRequestArguments {
+  return {
+    clientID: "ringside",
+    adapterID: name,
+    pathFormat: "path",
+    linesStartAt1: true,
+    columnsStartAt1: true,
+    supportsVariableType: true,
+    supportsVariablePaging: true,
+    supportsRunInTerminalRequest: true,
+    supportsStartDebuggingRequest: true,
+    supportsMemoryReferences: true,
+  };
+}
+
+function infoOf({ name: engine }: Adapter, request: OpenRequest): TargetInfo {
+  const base = { engine, origin: ORIGINS[request.kind], kernel: false, simulated: false };
+  if (request.kind === "attach") return { ...base, description: request.endpoint ?? `pid ${request.pid}`, folders: [] };
+  if (request.kind === "dump")
+    return {
+      ...base,
+      description: `core ${basename(request.path)}`,
+      folders: [request.path, request.program ?? request.path].map((path) => dirname(path)),
+    };
+  const { form, program, cwd } = request;
+  return {
+    ...base,
+    description: basename(program),
+    folders: [...(form === "program" ? [dirname(program)] : []), ...(cwd ? [cwd] : [])],
+  };
+}
+
+function plainOutput({ category, output: text }: Events["output"]): Output | undefined {
+  return category === "stdout" || category === "stderr"
+    ? { stream: category === "stdout" ? "stdout" : "stderr", text }
+    : undefined;
+}
+
+function followEvents(
+  connection: Connection,
+  adapter: Adapter,
+  info: TargetInfo,
+  listener: TargetListener,
+  transport: Transport,
+): void {
+  connection.on("output", (event) => {
+    const output = (adapter.output ?? plainOutput)(event);
+    if (output) listener.output(output);
+    if (event.category !== "telemetry" && output?.stream !== "stdout") transport.note(event.output);
+  });
+  connection.on("process", ({ name, systemProcessId: pid }) => {
+    if (pid) info.description = `${basename(name)}, pid ${pid}`;
+  });
+}
+
+function followChildren(connection: Connection, adapter: Adapter, request: OpenRequest, context: OpenContext): void {
+  const { childRecipe } = adapter;
+  if (!childRecipe) return;
+  const adopt = (configuration: Record<string, unknown>) =>
+    void context.listener.child((listener) =>
+      openTarget(
+        adapter,
+        childRecipe(configuration),
+        request,
+        { ...context, listener, job: backgroundJob(CHILD_MS) },
+        true,
+      ),
+    );
+  connection.on("debugpyAttach", adopt);
+  connection.services.set("startDebugging", async ({ configuration }: P.StartDebuggingRequestArguments) =>
+    adopt(configuration),
+  );
+}
+
+function lossText({ origin }: TargetInfo): string {
+  return `the debug adapter died${origin === "attached" ? "; the process may be left stopped, or with breakpoints in it" : ""}`;
+}
+
+function inTime<T>(work: Promise<T>, { job }: OpenContext): Promise<T> {
+  return new Promise((resolve, reject) => {
+    const timer = setTimeout(
+      () => reject(new RingsideError("TIMEOUT", "The debug adapter did not open the target in time.")),
+      timeLeft(job),
+    );
+    job.signal.addEventListener("abort", () => reject(new RingsideError("CANCELLED", "The call was cancelled.")));
+    work.then(resolve, reject).finally(() => clearTimeout(timer));
+  });
+}

@@ -1,0 +1,125 @@
+import { setTimeout as delay } from "node:timers/promises";
+import type { Abilities } from "../../debugger/abilities.ts";
+import type { Disposition, Module } from "../../debugger/model.ts";
+import type { Target, TargetInfo } from "../../debugger/target.ts";
+import { RingsideError } from "../../errors.ts";
+import { backgroundJob } from "../../platform/job.ts";
+import type { Adapter, Parts } from "./adapter.ts";
+import { orElse } from "./connection.ts";
+import { disassemblyOf, memoryOf, writesOf } from "./native.ts";
+import type { P } from "./protocol.ts";
+import type { Runner } from "./runner.ts";
+import type { Sites } from "./sites.ts";
+import type { Transport } from "./transport.ts";
+
+const CONDITION_MS = 5000;
+const DETACH_MS = 4000;
+const MAX_UNREAD_INPUT = 2 ** 20;
+const FALSE_VALUES = /^(?:false|0|0\.0|0x0+|nil|null|None|''|"")$/i;
+
+export interface TargetParts extends Parts {
+  adapter: Adapter;
+  transport: Transport;
+  sites: Sites;
+  runner: Runner;
+  info: TargetInfo;
+}
+
+export function dapTarget(parts: TargetParts): Target {
+  const { adapter, frames, values, runner, info } = parts;
+  const isTrue = adapter.isTrue ?? ((value: string) => !FALSE_VALUES.test(value));
+  return {
+    info,
+    get state() {
+      return runner.state;
+    },
+    ...abilitiesOf(parts),
+    threads: () => frames.threads(),
+    stack: (thread, limit) => frames.stack(thread, limit),
+    locals: (place) => values.locals(place),
+    children: (handle, offset, count) => values.children(handle, offset, count),
+    expressionEffects: (expression) => adapter.expressionEffects(expression),
+    evaluate: (expression, place, job) => values.evaluate(expression, place, job),
+    holds: async (condition, place) =>
+      isTrue((await values.evaluate(condition, place, backgroundJob(CONDITION_MS))).value),
+    modules: () => modulesOf(parts),
+    advice: () => [],
+    close: (disposition) => close(parts, disposition),
+  };
+}
+
+function abilitiesOf(parts: TargetParts): Partial<Abilities> {
+  const { adapter, connection, runner, sites, transport, info, request } = parts;
+  const { supportsReadMemoryRequest, supportsDisassembleRequest } = connection.capabilities;
+  const all: Partial<Abilities> = {
+    memory: supportsReadMemoryRequest ? memoryOf(parts) : undefined,
+    disassembly: supportsDisassembleRequest ? disassemblyOf(parts) : undefined,
+    execution: runner,
+    breakpoints: {
+      set: (id, site) => runner.whileHeld(() => sites.set(id, site)),
+      remove: (id) => runner.whileHeld(() => sites.remove(id)),
+    },
+    writes: writesOf(parts),
+    stdin: request.kind === "launch" ? { write: async (text) => feed(transport, text) } : undefined,
+    ...adapter.abilities?.(parts),
+  };
+  const { memory, registers, disassembly, commands, sources } = all;
+  return info.origin === "dump" ? { memory, registers, disassembly, commands, sources } : all;
+}
+
+function feed({ stdin }: Transport, text: string): void {
+  if (!stdin?.writable || stdin.writableLength > MAX_UNREAD_INPUT)
+    throw new RingsideError("WRITE_FAILED", "The program takes no input now.", {
+      next: "Let it run and read what it has.",
+    });
+  stdin.write(text);
+}
+
+async function modulesOf({ connection, frames }: Parts): Promise<Module[]> {
+  const listed = connection.capabilities.supportsModulesRequest
+    ? await connection.request("modules", {}).catch(orElse(undefined))
+    : undefined;
+  return (listed?.modules ?? [...frames.modules.values()]).map(({ name, path, version, symbolStatus }: P.Module) => ({
+    name: name.split(/[\\/]/).at(-1) ?? name,
+    path,
+    version,
+    symbols: /not|no /i.test(symbolStatus ?? "") ? "none" : "loaded",
+    notes: symbolStatus ? [symbolStatus] : [],
+  }));
+}
+
+async function close(
+  { connection, transport, runner, sites, info }: TargetParts,
+  disposition: Disposition,
+): Promise<string> {
+  const { state } = runner;
+  const { origin } = info;
+  const alive = origin !== "dump" && state.kind !== "exited" && state.kind !== "failed";
+  // Ending the tree is quicker and surer than asking.
+  const asks = alive && (origin === "attached" || disposition !== "terminate");
+  const suspends = disposition === "suspend" && connection.capabilities.supportSuspendDebuggee === true;
+  const detach = async () => {
+    await Promise.race([
+      runner.whileHeld(() => sites.removeAll()).catch(() => {}),
+      delay(DETACH_MS / 2, 0, { ref: false }),
+    ]);
+    const args = { terminateDebuggee: disposition === "terminate", suspendDebuggee: suspends || undefined };
+    await connection.request("disconnect", args, backgroundJob(DETACH_MS / 2));
+  };
+  const orderly =
+    !asks ||
+    (await detach().then(
+      () => true,
+      () => false,
+    ));
+  connection.close();
+  await transport.close(origin === "launched" && asks);
+  if (origin === "dump") return "The core was closed.";
+  if (state.kind === "failed") return `The session had failed: ${state.cause}.`;
+  if (!alive) return "The process had already ended.";
+  if (!orderly)
+    return "The debugger did not let go in order and was ended. The process may be left stopped, or with breakpoints in it.";
+  if (disposition === "terminate") return "The process was ended.";
+  if (suspends) return "The process was detached and left suspended.";
+  return `The process was detached and runs on${disposition === "suspend" ? ": this debugger cannot leave it suspended" : ""}.`;
+}

@@ -1,0 +1,126 @@
+// Starts an adapter, or connects to one, and runs the program for those that ask for a terminal.
+import { once } from "node:events";
+import { connect, type Socket } from "node:net";
+import type { Readable, Writable } from "node:stream";
+import { setTimeout as delay } from "node:timers/promises";
+import type { Output } from "../../debugger/model.ts";
+import { messageOf, RingsideError } from "../../errors.ts";
+import { type Job, timeLeft } from "../../platform/job.ts";
+import { KeptProcess } from "../../platform/keeper/kept.ts";
+import { removeScratch } from "../../platform/scratch.ts";
+import type { Address, Recipe } from "./adapter.ts";
+import { Connection } from "./connection.ts";
+import type { P } from "./protocol.ts";
+
+/** If the server is killed, an adapter has this long to let go of a process that it attached to. */
+const RELEASE_MS = 5000;
+const RETRY_MS = 50;
+const DIAGNOSTICS_KEPT = 4000;
+
+export class Transport {
+  /** The end of what the adapter itself printed, for when it fails. */
+  diagnostics = "";
+  /** The program's standard input, where we hold it. */
+  stdin: Writable | undefined;
+  readonly #recipe: Recipe;
+  readonly #output: (output: Output) => void;
+  readonly #kept: KeptProcess[] = [];
+  readonly #graceMs: number;
+  #socket: Socket | undefined;
+
+  constructor(recipe: Recipe, output: (output: Output) => void) {
+    this.#recipe = recipe;
+    this.#output = output;
+    this.#graceMs = recipe.verb === "attach" ? RELEASE_MS : 0;
+  }
+
+  async open(job: Job): Promise<Connection> {
+    const connection = await this.#connect(job);
+    connection.services.set("runInTerminal", (args: P.RunInTerminalRequestArguments) => this.#runProgram(args));
+    return connection;
+  }
+
+  note(text: string): void {
+    this.diagnostics = (this.diagnostics + text).slice(-DIAGNOSTICS_KEPT);
+  }
+
+  /** With `spare`, a launched program is left to run on. */
+  async close(spare: boolean): Promise<void> {
+    this.#socket?.destroy();
+    if (spare) for (const kept of this.#kept) kept.release();
+    await Promise.all(this.#kept.map((kept) => (spare ? kept.child.stdin?.end() : kept.end())));
+    await Promise.all((this.#recipe.scratch ?? []).map(removeScratch));
+  }
+
+  async #connect(job: Job): Promise<Connection> {
+    const { start, address, scratch } = this.#recipe;
+    if (!start) return this.#dial(address, job, false);
+    const { command, args, announces, cwd, env } = start;
+    const { child, ended } = await this.#start(command, args, { cwd, env, scratch });
+    const note = (text: string) => this.note(text);
+    const [stdin, stdout, stderr] = [child.stdin as Writable, child.stdout as Readable, child.stderr as Readable];
+    stderr.setEncoding("utf8").on("data", note);
+    if (!announces && !address) {
+      // A program that inherits the pipe would keep it open.
+      void ended.then(() => setTimeout(() => stdout.destroy(), RETRY_MS));
+      return new Connection(stdout, stdin);
+    }
+    stdout.setEncoding("utf8").on("data", note);
+    let port = address?.port;
+    while (port === undefined) {
+      const waited = await Promise.race([once(stdout, "data"), ended, delay(timeLeft(job), 0, { ref: false })]);
+      if (!Array.isArray(waited))
+        throw new RingsideError("LAUNCH_FAILED", "The debug adapter did not start.", { detail: this.diagnostics });
+      port = Number(announces?.exec(this.diagnostics)?.[1]) || undefined;
+    }
+    if (announces && this.#recipe.verb === "launch") this.#serveAsProgram(child);
+    return this.#dial({ host: "127.0.0.1", port }, job, true);
+  }
+
+  async #dial(address: Address | undefined, job: Job, starting: boolean): Promise<Connection> {
+    for (;;) {
+      const socket = connect({ host: address?.host, port: address?.port ?? 0, noDelay: true });
+      this.#socket = socket;
+      try {
+        await once(socket, "connect", {
+          signal: AbortSignal.any([job.signal, AbortSignal.timeout(Math.ceil(timeLeft(job)))]),
+        });
+        return new Connection(socket, socket);
+      } catch (error) {
+        socket.destroy();
+        if (!starting || job.signal.aborted || timeLeft(job) === 0)
+          throw new RingsideError("ATTACH_FAILED", "No debug adapter answers at that address.", {
+            detail: `${messageOf(error)}\n${this.diagnostics}`,
+            next: "Check that it is listening, and that no other client is connected to it.",
+          });
+        await delay(RETRY_MS);
+      }
+    }
+  }
+
+  async #runProgram({ args: [command = "", ...args], cwd, env }: P.RunInTerminalRequestArguments) {
+    const variables = Object.fromEntries(Object.entries(env ?? {}).map(([name, value]) => [name, value ?? undefined]));
+    const { child } = await this.#start(command, args, { cwd: cwd || undefined, env: variables });
+    this.#serveAsProgram(child);
+    return { processId: child.pid };
+  }
+
+  #serveAsProgram(child: KeptProcess["child"]): void {
+    this.stdin = child.stdin ?? undefined;
+    for (const stream of ["stdout", "stderr"] as const)
+      child[stream]?.setEncoding("utf8").on("data", (text: string) => this.#output({ stream, text }));
+  }
+
+  async #start(
+    command: string,
+    args: string[],
+    options: { cwd?: string; env?: NodeJS.ProcessEnv; scratch?: string[] },
+  ) {
+    const kept = new KeptProcess(command, args, { ...options, graceMs: this.#graceMs });
+    this.#kept.push(kept);
+    if (kept.child.pid !== undefined) return kept;
+    throw new RingsideError("LAUNCH_FAILED", "The debug adapter could not be started.", {
+      detail: messageOf(await kept.ended),
+    });
+  }
+}
