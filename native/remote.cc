@@ -51,11 +51,9 @@ void forgetCleared(Debugger& debugger) {
 }
 
 void removeOwn(Debugger& debugger, ULONG id) {
-  if (const auto own = debugger.guest->breakpoints.find(id); own != debugger.guest->breakpoints.end()) {
-    debugger.guest->former.insert(own->second);
-  }
   IDebugBreakpoint2* breakpoint = nullptr;
   if (!debugger.guest->breakpoints.erase(id) || FAILED(debugger.control->GetBreakpointById2(id, &breakpoint))) return;
+  debugger.guest->mayBeHitLate = true;
   check(debugger.control->RemoveBreakpoint2(breakpoint), "RemoveBreakpoint");
 }
 
@@ -89,6 +87,7 @@ Value interruptServer(Debugger& debugger, const Value&) {
 Value resumeServer(Debugger& debugger, const Value& arguments) {
   if (arguments["scope"]) {
     debugger.view.settle(arguments["scope"]);
+    debugger.guest->mayBeHitLate = true;
     const ULONG wanted = arguments["byLine"].flag() ? DEBUG_LEVEL_SOURCE : DEBUG_LEVEL_ASSEMBLY;
     ULONG level = wanted;
     check(debugger.control->GetCodeLevel(&level), "GetCodeLevel");
@@ -172,7 +171,15 @@ std::optional<ULONG64> lastBreakException(Debugger& debugger) {
 // Whether the target stopped for a break-in or a former breakpoint of ours. A break-in counts once.
 bool takeOwnBreak(Debugger& debugger) {
   const auto address = lastBreakException(debugger);
-  return address && (debugger.guest->former.contains(*address) || std::exchange(debugger.guest->breakInSent, false));
+  if (!address) return false;
+  constexpr BYTE kInt3 = 0xcc;
+  BYTE code = kInt3;
+  debugger.memory->ReadVirtual(*address, &code, 1, nullptr);
+  ULONG machine = 0;
+  debugger.control->GetActualProcessorType(&machine);
+  const bool usesInt3 = machine == IMAGE_FILE_MACHINE_AMD64 || machine == IMAGE_FILE_MACHINE_I386;
+  if (usesInt3 && code != kInt3 && debugger.guest->mayBeHitLate) return true;
+  return std::exchange(debugger.guest->breakInSent, false);
 }
 
 Value ownBreak(Debugger& debugger, const Value&) { return takeOwnBreak(debugger); }
@@ -237,7 +244,11 @@ Value executeAsGuest(Debugger& debugger, const std::function<Value()>& execute, 
   const ULONG resumes = guest.watch.resumes;
   Value outcome = execute();
   debugger.client->DispatchCallbacks(0);
-  if (guest.watch.resumes == resumes && !isMoving(statusOf(debugger))) theirs.restore();
+  if (guest.watch.resumes == resumes && !isMoving(statusOf(debugger))) {
+    theirs.restore();
+  } else {
+    guest.mayBeHitLate = true;
+  }
   for (const auto& one : breakpointsIfStopped(debugger).value_or(std::vector<DEBUG_BREAKPOINT_PARAMETERS>())) {
     if (!before.contains(one.Id)) guest.breakpoints[one.Id] = one.Offset;
   }

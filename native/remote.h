@@ -3,7 +3,6 @@
 
 #include <map>
 #include <optional>
-#include <set>
 #include <string>
 
 #include "callbacks.h"
@@ -47,8 +46,8 @@ struct Guest {
   SessionWatch watch;
   // The address of each, by id.
   std::map<ULONG, ULONG64> breakpoints;
-  // Where ours were. A thread that had hit one already is reported later, as an exception.
-  std::set<ULONG64> former;
+  // A breakpoint of ours, or of a step of ours, has gone. A thread that had hit it is reported later, as an exception.
+  bool mayBeHitLate = false;
   // The count of resumes when a stop was last shown. After it, the target stands still only for our sake.
   ULONG shownAt = 0;
   bool breakInSent = false;

@@ -3,7 +3,7 @@ import type { Breakpoints, Commands, Execution, Writes } from "../../../debugger
 import type { Disposition, Place, StepKind, Stop } from "../../../debugger/model.ts";
 import type { TargetInfo, TargetListener } from "../../../debugger/target.ts";
 import { RingsideError } from "../../../errors.ts";
-import type { Job } from "../../../platform/job.ts";
+import { backgroundJob, type Job } from "../../../platform/job.ts";
 import { type HostEvent, isMoving, type LastEvent, STATUS } from "../addon.ts";
 import { commandsOf } from "../commands.ts";
 import { EngineError, type Link, stuck } from "../link.ts";
@@ -32,6 +32,13 @@ const LEAVE_MS = 15_000;
 const NEVER = new AbortController().signal;
 const SERVER_SYMBOLS = "Symbols are the other debugger's: have the person set its symbol path and reload.";
 
+interface Step {
+  kind: StepKind;
+  thread: number;
+  /** The stack pointer of the function being left. `gu` may leave no more than a call that is inlined in it. */
+  floor?: bigint;
+}
+
 export interface JoinedParts {
   link: Link;
   view: ProcessView;
@@ -52,7 +59,7 @@ export class JoinedTarget extends DbgEngTarget {
   #variables: ServerVariables;
   #seen: ServerState | undefined;
   #lock: Promise<unknown> = Promise.resolve();
-  #step: { kind: StepKind; thread: number } | undefined;
+  #step: Step | undefined;
   #lastThread: number | undefined;
   #exceptionPending = false;
   #pauseWanted = false;
@@ -247,12 +254,17 @@ export class JoinedTarget extends DbgEngTarget {
     const crash = await crashOf(process, last, isDump);
     if (crash || isDump) return this.#arrive(crash ?? { reason: "dump", thread });
     const isOurs = await link.call("ownBreak", {});
-    if (isOurs && !this.#pauseWanted) return step ? this.#beginStep(step.kind, step.thread) : this.#go(STATUS.go);
+    if (isOurs && !this.#pauseWanted)
+      return step ? this.#beginStep(step.kind, step.thread, step.floor) : this.#go(STATUS.go);
     if ((await isBreakIn(process, last)) || isOurs)
       return this.#arrive({ reason: joining ? "attach" : "pause", thread: await this.#threadToShow(thread) });
     if (joining) return this.#arrive({ reason: "attach", thread });
     const engineId = await link.call("lastBreakpoint", {});
     if (engineId === undefined || engineId >= FIRST_HIDDEN_ID) {
+      if (step?.floor !== undefined && !last.record && !this.#pauseWanted) {
+        const { stackPointer = 0n } = (await this.#topFrame(step.thread)) ?? {};
+        if (stackPointer <= step.floor) return this.#beginStep("out", step.thread, step.floor);
+      }
       // After a step the engine itself says which inlined call it has not yet entered.
       this.view.stacks.hideInlined(thread, last.frame);
       if (step?.kind === "into" && !last.record && (await this.#isAtEntry(thread)))
@@ -269,10 +281,14 @@ export class JoinedTarget extends DbgEngTarget {
     await this.#go(STATUS.go);
   }
 
+  async #topFrame(thread: number) {
+    const scope = await this.view.threads.scopeOf(thread);
+    return (await this.#parts.link.call("walkStack", { scope, limit: 1 }))[0];
+  }
+
   /** At a function's first byte its arguments are not yet where the symbols say. */
   async #isAtEntry(thread: number): Promise<boolean> {
-    const scope = await this.view.threads.scopeOf(thread);
-    const [top] = await this.#parts.link.call("walkStack", { scope, limit: 1 });
+    const top = await this.#topFrame(thread);
     const address = top && this.view.debuggee.space.fromEngine(top.address);
     return address !== undefined && (await afterPrologue(this.view, address)) !== address;
   }
@@ -301,15 +317,17 @@ export class JoinedTarget extends DbgEngTarget {
     return this.#exclusive(() => this.#go(passException ? STATUS.goNotHandled : STATUS.goHandled));
   }
 
-  async #beginStep(kind: StepKind, thread: number): Promise<void> {
+  async #beginStep(kind: StepKind, thread: number, knownFloor?: bigint): Promise<void> {
     if (kind === "back" || kind === "restart_frame")
       throw new RingsideError("UNSUPPORTED", `This target cannot step ${kind}.`, { next: "Step over, into or out." });
     const { link } = this.#parts;
     const scope = await this.view.stacks.scopeOf({ thread, frame: 0 });
     const status = kind === "over" ? STATUS.stepOver : STATUS.stepInto;
+    const [shown] = kind === "out" ? (await this.view.stacks.read(thread, 1, backgroundJob(0))).frames : [];
+    const floor = knownFloor ?? (shown && !shown.inlined ? (await this.#topFrame(thread))?.stackPointer : undefined);
     if (kind === "out") await link.call("execute", { command: "gu", limit: 1000, scope });
     else await link.call("resumeServer", { status, scope, byLine: kind !== "instruction" });
-    this.#step = { kind, thread };
+    this.#step = { kind, thread, floor };
     this.#running();
   }
 
