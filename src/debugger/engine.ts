@@ -32,6 +32,8 @@ export interface AttachRequest {
   /** Which of a running LLDB's debuggers, or `new`. */
   debugger?: string;
   noninvasive: boolean;
+  /** Further settings from launch.json, by the names that its debugger type gives them. */
+  options?: Record<string, unknown>;
 }
 
 export interface DumpRequest {
