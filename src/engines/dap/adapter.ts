@@ -2,7 +2,7 @@
 import type { Abilities } from "../../debugger/abilities.ts";
 import type { Effect } from "../../debugger/effects.ts";
 import type { OpenRequest } from "../../debugger/engine.ts";
-import type { Crash, Frame, Output, Variable } from "../../debugger/model.ts";
+import type { Crash, Disposition, Frame, Output, Variable } from "../../debugger/model.ts";
 import type { AdapterSettings } from "../../debugger/settings.ts";
 import type { Job } from "../../platform/job.ts";
 import type { Connection } from "./connection.ts";
@@ -64,6 +64,16 @@ export interface Adapter {
   /** Gives a stop one of the protocol's own reasons, or `ignore` for one that is to be resumed at once. */
   reason?(stopped: Stopped, pauseWanted: boolean): string;
   crash?(parts: Parts, stopped: Stopped, info: P.ExceptionInfoResponse["body"] | undefined): Promise<Crash>;
+  /** Runs once the adapter takes breakpoints, before the program starts. */
+  configure?(parts: Parts): Promise<void>;
+  /** Corrects a stop before it is judged, where that takes requests. */
+  restate?(parts: Parts, stopped: Stopped): Promise<Stopped>;
+  /** Another spelling of an expression that the adapter refused with this complaint. */
+  secondTry?(expression: string, complaint: string): string | undefined;
+  /** For an adapter that says `terminated` without `exited`. */
+  exitCode?(parts: Parts): Promise<number | undefined>;
+  /** The last word before `disconnect`. Returns what becomes of the process, if that is not what was asked. */
+  leave?(parts: Parts, disposition: Disposition): Promise<string | undefined>;
   /** Replaces or, with undefined, removes those that the capabilities give. */
   abilities?(parts: Parts): Partial<Abilities>;
 }

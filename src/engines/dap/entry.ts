@@ -26,7 +26,7 @@ export function dapEntries(settings: AdapterSettings): EngineEntry[] {
       entry(name, LIVE, async () => (await import("./adapters/custom.ts")).customAdapter(name, custom)),
     ),
     entry("debugpy", LIVE, async () => (await import("./adapters/debugpy.ts")).debugpy),
-    entry("delve", [...LIVE, "disassembly"], async () => (await import("./adapters/delve.ts")).delve),
+    entry("delve", [...LIVE, "memory", "registers", "disassembly"], async () => (await import("./adapters/delve.ts")).delve),
     entry("lldb-dap", NATIVE, async () => (await import("./adapters/lldb.ts")).lldb),
     entry("gdb", NATIVE, async () => (await import("./adapters/gdb.ts")).gdb),
   ];

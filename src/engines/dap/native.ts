@@ -21,8 +21,13 @@ function refuseOtherSpaces({ physical, pid }: { physical?: boolean; pid?: number
     });
 }
 
-export function memoryOf({ connection, values }: Parts): Memory {
+/** `ownRead` replaces the protocol's request, and gives the bytes up to the first that cannot be read. */
+export function memoryOf(
+  { connection, values }: Parts,
+  ownRead?: (address: bigint, count: number) => Promise<Buffer>,
+): Memory {
   const read = async (address: bigint, count: number) => {
+    if (ownRead) return ownRead(address, count);
     const answer = await connection
       .request("readMemory", { memoryReference: hex(address), count })
       .catch(orElse(undefined));

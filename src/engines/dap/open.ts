@@ -65,6 +65,7 @@ export async function openTarget(
     const opened = connection.request(recipe.verb, recipe.arguments, backgroundJob(LAUNCH_MS));
     await inTime(Promise.race([initialized, opened.then(() => initialized)]), context);
     await sites.sendFilters().catch((error: unknown) => opened.then(() => Promise.reject(error)));
+    await adapter.configure?.(parts);
     const start = async () => {
       const done =
         connection.capabilities.supportsConfigurationDoneRequest && connection.request("configurationDone", {});

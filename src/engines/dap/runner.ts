@@ -50,7 +50,10 @@ export class Runner implements Execution {
     const { connection } = parts;
     connection.on("stopped", (stopped) => this.stopped(stopped));
     connection.on("exited", ({ exitCode }) => this.end({ kind: "exited", code: exitCode }));
-    connection.on("terminated", () => setTimeout(() => this.end({ kind: "exited", code: 0 }), EXIT_CODE_MS));
+    connection.on("terminated", async () => {
+      const code = await adapter.exitCode?.(parts);
+      setTimeout(() => this.end({ kind: "exited", code: code ?? 0 }), code === undefined ? EXIT_CODE_MS : 0);
+    });
   }
 
   stopped(stopped: Stopped): void {
@@ -148,10 +151,12 @@ export class Runner implements Execution {
       });
   }
 
-  async #judge(stopped: Stopped, thread: number): Promise<void> {
+  async #judge(reported: Stopped, reportedThread: number): Promise<void> {
     const ownBreakIn = this.#breakInSent;
     this.#breakInSent = false;
     this.#forget();
+    const stopped = (await this.#adapter.restate?.(this.#parts, reported)) ?? reported;
+    const thread = stopped.threadId ?? reportedThread;
     const reason = this.#adapter.reason?.(stopped, ownBreakIn) ?? stopped.reason;
     let stop = await this.#stopFor({ ...stopped, reason }, thread, ownBreakIn);
     await this.#drain();

@@ -88,21 +88,21 @@ async function modulesOf({ connection, frames }: Parts): Promise<Module[]> {
   }));
 }
 
-async function close(
-  { connection, transport, runner, sites, info }: TargetParts,
-  disposition: Disposition,
-): Promise<string> {
+async function close(parts: TargetParts, disposition: Disposition): Promise<string> {
+  const { adapter, connection, transport, runner, sites, info } = parts;
   const { state } = runner;
   const { origin } = info;
   const alive = origin !== "dump" && state.kind !== "exited" && state.kind !== "failed";
   // Ending the tree is quicker and surer than asking.
   const asks = alive && (origin === "attached" || disposition !== "terminate");
   const suspends = disposition === "suspend" && connection.capabilities.supportSuspendDebuggee === true;
+  let otherOutcome: string | undefined;
   const detach = async () => {
     await Promise.race([
       runner.whileHeld(() => sites.removeAll()).catch(() => {}),
       delay(DETACH_MS / 2, 0, { ref: false }),
     ]);
+    otherOutcome = await adapter.leave?.(parts, disposition);
     const args = { terminateDebuggee: disposition === "terminate", suspendDebuggee: suspends || undefined };
     await connection.request("disconnect", args, backgroundJob(DETACH_MS / 2));
   };
@@ -119,6 +119,7 @@ async function close(
   if (!alive) return "The process had already ended.";
   if (!orderly)
     return "The debugger did not let go in order and was ended. The process may be left stopped, or with breakpoints in it.";
+  if (otherOutcome) return otherOutcome;
   if (disposition === "terminate") return "The process was ended.";
   if (suspends) return "The process was detached and left suspended.";
   return `The process was detached and runs on${disposition === "suspend" ? ": this debugger cannot leave it suspended" : ""}.`;

@@ -69,7 +69,11 @@ export class Values {
   }
 
   async evaluate(written: string, place: Place, job?: Job): Promise<Variable> {
-    const { result: value, ...rest } = await this.raw(this.#adapter.expression?.(written) ?? written, place, job);
+    const text = this.#adapter.expression?.(written) ?? written;
+    const { result: value, ...rest } = await this.raw(text, place, job).catch((error: unknown) => {
+      const again = error instanceof RingsideError && this.#adapter.secondTry?.(text, error.detail ?? "");
+      return again ? this.raw(again, place, job) : Promise.reject(error);
+    });
     const described = this.#describe({ ...rest, name: written, value, evaluateName: written }, place);
     return { ...(this.#adapter.variable?.(described) ?? described), name: written };
   }

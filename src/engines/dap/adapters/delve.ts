@@ -1,24 +1,44 @@
-import { dirname } from "node:path";
-import { EFFECTS } from "../../../debugger/effects.ts";
-import { RingsideError } from "../../../errors.ts";
-import type { Adapter } from "../adapter.ts";
+import { readlink } from "node:fs/promises";
+import type { Adapter, Parts } from "../adapter.ts";
+import { goEffects } from "../guard/expressions.ts";
+import { writesOf } from "../native.ts";
+import { exitCode, leave } from "./delve/ending.ts";
+import { memory, registers } from "./delve/machine.ts";
+import { recipe } from "./delve/recipe.ts";
+import { crash, restate, stopAtEntry } from "./delve/stops.ts";
+import { isSystem } from "./delve/system.ts";
+import { expression, pagerOf, variable, variableWriter } from "./delve/values.ts";
 
 export const delve: Adapter = {
   name: "delve",
+  recipe,
   exceptionFilters: { always: ["unrecovered-panic", "runtime-fatal-throw"], thrown: [] },
-  expressionEffects: () => [...EFFECTS],
-  async recipe(request, settings) {
-    if (request.kind !== "launch") throw new RingsideError("UNSUPPORTED", "This adapter only launches.");
-    const { program, args, cwd = dirname(program), env, stopOnEntry } = request;
-    return {
-      start: {
-        command: settings.go?.path ?? "dlv",
-        args: ["dap", "--listen=127.0.0.1:0"],
-        cwd,
-        announces: /listening at: \S+:(\d+)\s/,
-      },
-      verb: "launch",
-      arguments: { program, args, cwd, env, stopOnEntry, mode: "debug" },
-    };
+  expressionEffects: goEffects,
+  expression,
+  // Only Delve can tell a call from a conversion. What the guard passed as harmless is never run.
+  secondTry: (text, complaint) =>
+    complaint.includes("without using 'call'") && goEffects(text).includes("execute") ? `call ${text}` : undefined,
+  isSystem,
+  variable,
+  restate,
+  crash,
+  exitCode,
+  leave,
+  async configure(parts) {
+    parts.values.pager = pagerOf(parts);
+    await Promise.all([listProgram(parts), stopAtEntry(parts)]);
   },
+  abilities: (parts) => ({
+    memory: memory(parts),
+    registers: registers(parts),
+    writes: { ...writesOf(parts), variable: variableWriter(parts) },
+  }),
 };
+
+/** Delve lists no modules, and opens no program that lacks symbols. */
+async function listProgram({ request, frames }: Parts): Promise<void> {
+  const local = request.kind === "attach" && request.endpoint === undefined;
+  const running = local ? await readlink(`/proc/${request.pid}/exe`).catch(() => undefined) : undefined;
+  const path = request.kind === "attach" ? running : request.program;
+  if (path) frames.modules.set(path, { id: path, name: path, path });
+}

@@ -1,0 +1,121 @@
+// Which goroutine a stop is about, and what went wrong in it.
+import type { Crash, Place } from "../../../../debugger/model.ts";
+import { hex } from "../../../../debugger/numbers.ts";
+import { RingsideError } from "../../../../errors.ts";
+import type { Parts } from "../../adapter.ts";
+import { orElse } from "../../connection.ts";
+import type { P, Stopped } from "../../protocol.ts";
+import { isSystem } from "./system.ts";
+
+/** Delve's name for the thread that stopped, which may be running no goroutine. */
+const CURRENT = -1;
+const DEPTH = 64;
+const GOROUTINES_SEARCHED = 200;
+const PANIC = /^runtime\.gopanic$/;
+const THROW = /^runtime\.(?:throw|fatal)$/;
+const DYING = /^runtime\.(?:fatalpanic|fatalthrow|throw|fatal)$/;
+/** Those that the runtime turns into a panic, on Linux and macOS alike but for SIGBUS. */
+const SIGNALS: Record<string, string> = { 7: "SIGBUS", 8: "SIGFPE", 10: "SIGBUS", 11: "SIGSEGV" };
+
+/** At Delve's own entry there is no goroutine yet. This is the first one's start, before any package's `init`. */
+export async function stopAtEntry({ request, connection }: Parts): Promise<void> {
+  if (request.kind === "launch" && request.stopOnEntry)
+    await connection.request("setFunctionBreakpoints", { breakpoints: [{ name: "runtime.main" }] });
+}
+
+export async function restate(parts: Parts, stopped: Stopped): Promise<Stopped> {
+  const { reason, threadId = 0 } = stopped;
+  if (reason === "entry" && parts.request.kind === "dump") {
+    const dying = await dyingGoroutine(parts);
+    if (dying !== undefined)
+      return { ...stopped, reason: "exception", threadId: dying === CURRENT ? await ownGoroutine(parts) : dying };
+  }
+  // A deadlock is found by the scheduler, and a pause lands wherever a thread happens to be.
+  const arbitrary = reason === "entry" || reason === "pause" || threadId <= 0;
+  return arbitrary ? { ...stopped, threadId: await ownGoroutine(parts) } : stopped;
+}
+
+export async function crash(
+  parts: Parts,
+  { threadId: thread = CURRENT, text }: Stopped,
+  info: P.ExceptionInfoResponse["body"] | undefined,
+): Promise<Crash> {
+  const thrown = (await placeOf(parts, thread, THROW)) ?? (await placeOf(parts, CURRENT, THROW));
+  if (thrown) {
+    const message = (await read(parts, "s", thrown)) ?? text;
+    return {
+      summary: `fatal error: ${unquoted(message || "its message cannot be read")}`,
+      code: "fatal error",
+      details: [],
+    };
+  }
+  const panic = await placeOf(parts, thread, PANIC);
+  if (!panic)
+    return {
+      summary: info?.description ?? text ?? "The runtime ended the program",
+      code: "runtime error",
+      details: [],
+    };
+  // By now the runtime has replaced an error with its text.
+  const value =
+    (await read(parts, "runtime.curg._panic.arg.(data)", panic)) ?? (text || (await read(parts, "e", panic)));
+  const summary = `panic: ${unquoted(value ?? "its value cannot be read")}`;
+  const faulted = await placeOf(parts, thread, /^runtime\.sigpanic$/);
+  return { summary, code: "panic", details: faulted ? await faultDetails(parts, panic) : [] };
+}
+
+async function faultDetails(parts: Parts, place: Place): Promise<Crash["details"]> {
+  const number = async (field: string) => /^\d+/.exec((await read(parts, `runtime.curg.${field}`, place)) ?? "")?.[0];
+  const [signal, address] = [await number("sig"), await number("sigcode1")];
+  if (!signal || !address) return [];
+  const name = SIGNALS[signal] ?? hex(BigInt(signal));
+  return [{ label: "signal", value: name === "SIGFPE" ? name : `${name} at address ${hex(BigInt(address))}` }];
+}
+
+async function dyingGoroutine(parts: Parts): Promise<number | undefined> {
+  for (const id of [...(await candidates(parts)), CURRENT]) if (await placeOf(parts, id, DYING)) return id;
+  return undefined;
+}
+
+async function ownGoroutine(parts: Parts): Promise<number> {
+  const ids = await candidates(parts);
+  for (const id of ids) {
+    const frames = await framesOf(parts, id);
+    const own = ({ name, source, line }: P.StackFrame) =>
+      !isSystem({ function: name, source: source?.path ? { file: source.path, line } : undefined });
+    if (frames.some(own)) return id;
+  }
+  return ids[0] ?? CURRENT;
+}
+
+/** Delve's choice comes first, then those that are on a thread. */
+async function candidates({ frames }: Parts): Promise<number[]> {
+  const rank = (name = "") => (name.startsWith("* ") ? 0 : name.endsWith(")") ? 1 : 2);
+  return (await frames.threads())
+    .filter(({ name }) => name?.includes("[Go "))
+    .sort((a, b) => rank(a.name) - rank(b.name) || a.id - b.id)
+    .slice(0, GOROUTINES_SEARCHED)
+    .map(({ id }) => id);
+}
+
+async function placeOf(parts: Parts, thread: number, pattern: RegExp): Promise<Place | undefined> {
+  const frame = (await framesOf(parts, thread)).findIndex(({ name }) => pattern.test(name));
+  return frame < 0 ? undefined : { thread, frame };
+}
+
+function framesOf({ frames }: Parts, thread: number): Promise<P.StackFrame[]> {
+  return frames.raw(thread, DEPTH).catch((error: unknown) => {
+    if (error instanceof RingsideError && error.code === "NO_SUCH_THREAD") return [];
+    return orElse([])(error);
+  });
+}
+
+async function read({ connection, frames }: Parts, expression: string, place: Place): Promise<string | undefined> {
+  const request = { expression, frameId: await frames.idOf(place), context: "repl" };
+  const answer = await connection.request("evaluate", request).catch(orElse(undefined));
+  return answer?.result.includes("(unreadable") ? undefined : answer?.result;
+}
+
+function unquoted(value: string): string {
+  return /^"(.*)"$/s.exec(value)?.[1]?.replace(/\\(["\\])/g, "$1") ?? value;
+}

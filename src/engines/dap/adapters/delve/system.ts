@@ -1,0 +1,20 @@
+import type { Frame } from "../../../../debugger/model.ts";
+
+const STANDARD =
+  "archive bufio bytes cmp compress container context crypto database debug embed encoding errors expvar flag fmt go " +
+  "hash html image index internal io iter log maps math mime net os path plugin reflect regexp runtime slices sort " +
+  "strconv strings structs sync syscall testing text time unicode unique vendor weak";
+const ROOT = `(?:${STANDARD.replaceAll(" ", "|")})`;
+const STANDARD_FILE = new RegExp(`(?:^|/src/)${ROOT}/`);
+/** Some of the runtime's assembly belongs to no package. */
+const STANDARD_FUNCTION = new RegExp(`^(?:${ROOT}[./]|\\w+$)`);
+const NOT_WRITTEN_HERE = /\/pkg\/mod\/|@v\d[^/]*\/|(?:^|\/)_testmain\.go$/;
+
+/** Both file and function must be the standard library's: a user may have a package `log`, or a folder `src/net`. */
+export function isSystem({ function: name = "", source }: Pick<Frame, "function" | "source">): boolean {
+  const file = source?.file.replaceAll("\\", "/");
+  if (!file || NOT_WRITTEN_HERE.test(file)) return true;
+  // Delve gives only the last part of some packages' paths, as in `http.Serve`.
+  const inItsFolder = !name.startsWith("main.") && /(?:^|[/@-])go[^/]*\/(?:[^/]+\/){0,2}src\//i.test(file);
+  return STANDARD_FILE.test(file) && (STANDARD_FUNCTION.test(name) || inItsFolder);
+}

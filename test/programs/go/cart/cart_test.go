@@ -1,0 +1,8 @@
+package cart
+
+import "testing"
+
+func TestSum(t *testing.T) {
+	sum := 2 + 3
+	t.Log(sum)
+}
