@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { RingsideError } from "../errors.ts";
 import type { Job } from "../platform/job.ts";
 import { Changes } from "./changes.ts";
@@ -222,6 +223,15 @@ export class Sessions {
     if (request.kind === "attach" && (request.pid ?? request.endpoint ?? request.kernel) === undefined)
       throw new RingsideError("INVALID_ARGUMENT", "The server's flags name no target to attach to.", {
         next: "Give pid, endpoint or profile.",
+      });
+    if (request.kind === "attach" && request.endpoint !== undefined)
+      throw new RingsideError("INVALID_ARGUMENT", "The address does not tell which debugger listens there.", {
+        next: `Give engine. ${next}`,
+      });
+    if (request.kind === "launch" && request.form === "program" && !existsSync(request.program))
+      throw new RingsideError("FILE_NOT_FOUND", "There is no such program.", {
+        detail: request.program,
+        next: "Check the path, and build the program if it is compiled.",
       });
     throw new RingsideError("UNSUPPORTED", `No engine takes this ${request.kind} request.`, { next });
   }

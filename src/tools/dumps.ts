@@ -1,7 +1,7 @@
 import { z } from "zod";
 import type { DumpRequest } from "../debugger/engine.ts";
 import { sessionResult } from "../render/state.ts";
-import { inSession, path, waiting } from "./arguments.ts";
+import { engine, inSession, path, waiting } from "./arguments.ts";
 import { absolute, pathEffects, symbolPathEffects } from "./paths.ts";
 import { combined, sessionPlan } from "./plans.ts";
 import { report } from "./report.ts";
@@ -15,6 +15,7 @@ const open = defineTool({
     path,
     symbols: path.optional().describe("Symbol path"),
     program: path.optional().describe("The executable or its folder"),
+    engine,
     ...waiting,
   }),
   leastEffects: ["read"],
@@ -32,7 +33,7 @@ const open = defineTool({
       effects: combined([...pathEffects(request.path, program), ...symbolPathEffects(args.symbols)]),
       action: action.filter(Boolean).join(" "),
       async run() {
-        const session = await sessions.open(request, undefined, job, context.sourceRoots);
+        const session = await sessions.open(request, args.engine, job, context.sourceRoots);
         try {
           return await sessions.use(session, () => report(session, context, { style: "brief" }));
         } catch (error) {

@@ -6,6 +6,9 @@ import { stateOf } from "../contract/replies.ts";
 import { approve, startServer } from "../support/client.ts";
 import { buildLive, PATIENT, startOutside } from "./live-program.ts";
 
+// A Linux process may have the same id.
+const UNDER_WINE = { engine: "dbgeng" };
+
 let shared;
 beforeAll(async () => {
   shared = await startServer({ elicit: approve });
@@ -52,7 +55,7 @@ test.each([
   ["a killed server", "running", "x64"],
 ])("after %s while %s, an attached %s process runs on, unpatched", async (way, state, arch) => {
   const [server, program] = [await ownServer(), await startOutside((await buildLive(arch)).path)];
-  const reply = await server.ok("debug_attach", { pid: program.pid });
+  const reply = await server.ok("debug_attach", { ...UNDER_WINE, pid: program.pid });
   expect(reply.text).toMatch(new RegExp(`stopped: attach[^]*${arch} process live\\.exe[^]*beat live\\.c`));
   await server.ok("debug_breakpoints", { at: ["tick"], condition: `worker == ${state === "stopped" ? 2 : 9}` });
   const after = await server.ok("debug_continue", state === "stopped" ? PATIENT : { timeout_ms: 300 });
@@ -63,7 +66,9 @@ test.each([
 
 test("a noninvasive attach reads, cannot run, and lets go", async () => {
   const program = await startOutside((await buildLive()).path);
-  expect((await shared.ok("debug_attach", { pid: program.pid, noninvasive: true })).text).toMatch(/beat live\.c/);
+  expect((await shared.ok("debug_attach", { ...UNDER_WINE, pid: program.pid, noninvasive: true })).text).toMatch(
+    /beat live\.c/,
+  );
   expect((await shared.ok("debug_evaluate", { expressions: ["ticks >= 0"] })).body).toEqual(["ticks >= 0 = true"]);
   expect((await shared.fails("debug_continue")).code).toBe("UNSUPPORTED");
   await shared.ok("debug_close");
@@ -72,24 +77,24 @@ test("a noninvasive attach reads, cannot run, and lets go", async () => {
 
 test("a process can be left suspended, or ended", async () => {
   const [held, ended] = [await startOutside((await buildLive()).path), await startOutside((await buildLive()).path)];
-  await shared.ok("debug_attach", { pid: held.pid });
+  await shared.ok("debug_attach", { ...UNDER_WINE, pid: held.pid });
   expect((await shared.ok("debug_close", { target: "suspend" })).text).toContain("suspended");
   const beats = held.beats().length;
   await ended.expectRunsOn();
   await delay(200);
   expect([held.beats().length, held.hasEnded()]).toEqual([beats, false]);
-  await shared.ok("debug_attach", { pid: ended.pid });
+  await shared.ok("debug_attach", { ...UNDER_WINE, pid: ended.pid });
   await shared.ok("debug_close", { target: "terminate" });
   await vi.waitUntil(ended.hasEnded, 60_000);
 });
 
 test("a dead pid, denied access and a second debugger each say so", async () => {
-  const refusal = async (pid) => (await shared.fails("debug_attach", { pid })).head;
+  const refusal = async (pid) => (await shared.fails("debug_attach", { ...UNDER_WINE, pid })).head;
   // Windows' ids are multiples of four, and Wine's are small.
   expect(await refusal(0x7ffffff0)).toMatch(/ATTACH_FAILED.*no such process/);
   expect(await refusal((await startOutside((await buildLive()).path, "private")).pid)).toMatch(/access is denied/);
   const program = await startOutside((await buildLive()).path);
-  await shared.ok("debug_attach", { pid: program.pid });
+  await shared.ok("debug_attach", { ...UNDER_WINE, pid: program.pid });
   expect(await refusal(program.pid)).toMatch(/another debugger/);
   await shared.ok("debug_close");
   await program.expectRunsOn();

@@ -4,7 +4,7 @@ import { END, type Grammar, type Proof, prove, rule, WORD, within } from "./synt
 /** Words that act without the brackets of a call. */
 const ACTING = `(?:new|delete|throw|operator|return|goto|break|continue|do|if|else|for|while|switch|try|await|co_\\w+|_*asm_*|_Pragma)${END}`;
 const NAME = `(?!${ACTING})${WORD}`;
-const PRIMITIVE = String.raw`(?:void|bool|_Bool|char|short|int|long|float|double|signed|unsigned|[iu](?:8|16|32|64|128|size)|f32|f64|(?:u?int(?:8|16|32|64|ptr|max)|s?size|ptrdiff|wchar)_t)${END}`;
+const PRIMITIVE = `(?:void|bool|_Bool|char|short|int|long|float|double|signed|unsigned|[iu](?:8|16|32|64|128|size)|f32|f64|(?:u?int(?:8|16|32|64|ptr|max)|s?size|ptrdiff|wchar)_t)${END}`;
 const QUALIFIERS = "(?:(?:const|volatile|struct|union|enum|class) +)*";
 const NAMED_TYPE = `${NAME}(?:::${NAME})*`;
 const PRIMITIVES = `${PRIMITIVE}(?: +${PRIMITIVE})*`;

@@ -25,8 +25,7 @@ export function dbgEngEntry(flags: {
       "stdin",
       "dumps",
     ],
-    claims: (request) =>
-      request.kind !== "launch" || process.platform === "win32" || /\.(?:exe|com|scr)$/i.test(request.program),
+    claims: async (request) => (await import("./claims.ts")).claims(request),
     load: async () => (await import("./engine.ts")).createEngine(flags.enginePath, flags.symbols, flags.kernel),
   };
 }

@@ -20,7 +20,7 @@ export const gdbCommandEffects = commandGuard([
   [String.raw`(?:list|l)(?: \d+(?:, ?\d+)?)?`],
   [`(?:ptype(?: ?/o)?|whatis) (?:struct|union|enum|class) ${NAME}`],
   [`(?:(?:print|p|output|x)${FORMAT}|ptype(?: ?/o)?|whatis|${INFO} symbol) ${EXPRESSION}`],
-  [String.raw`disassemble(?: /[rb])?(?: ${EXPRESSION})?`],
+  [`disassemble(?: /[rb])?(?: ${EXPRESSION})?`],
   [`call ${EXPRESSION}`, "execute"],
   [`set (?:var|variable) ${EXPRESSION}`, "write"],
   [`(?:continue|c|next|n|step|s|stepi|si|nexti|ni|reverse-(?:continue|next|step|stepi|nexti))${COUNT}`, "control"],
