@@ -6,7 +6,7 @@ export default defineConfig({
   plugins: [
     {
       name: "c-as-text",
-      transform: (text, id) => (id.endsWith(".c") ? `export default ${JSON.stringify(text)}` : null),
+      transform: (text, id) => (/\.(?:c|py)$/.test(id) ? `export default ${JSON.stringify(text)}` : null),
     },
   ],
   test: {

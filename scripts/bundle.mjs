@@ -29,8 +29,8 @@ const { outputFiles } = await build({
   format: "esm",
   // Each engine becomes a chunk that loads on first use.
   splitting: true,
-  // The simulated target carries its source.
-  loader: { ".c": "text" },
+  // The simulated target carries its source, and debugpy is sent Python.
+  loader: { ".c": "text", ".py": "text" },
   plugins: [unusedModules],
   minifySyntax: true,
   write: false,

@@ -68,6 +68,8 @@ export interface LiveDescription extends Subject {
   loop: { call: Line; add: Line; print: Line };
   /** The callee's first statement. */
   callee: Line;
+  /** Functions are matched by name as they are called, so that any name binds. */
+  anyFunctionBinds?: boolean;
   /** A line without code. */
   noCode: Pick<Line, "file" | "line">;
   /** Variables of the loop's function. `counter` counts from 0. */

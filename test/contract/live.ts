@@ -147,8 +147,8 @@ export function liveContract(subject: LiveDescription): void {
 
     test("a breakpoint that does not bind says why", async () => {
       await arriveAt(loop.call);
-      const { body } = await breakpoints({ at: ["no_such_function", locationOf(subject.noCode)] });
-      expect(body).toEqual([expect.stringMatching(/not bound: \S+ \S+/), expect.stringMatching(/not bound: \S+ \S+/)]);
+      const at = [...(subject.anyFunctionBinds ? [] : ["no_such_function"]), locationOf(subject.noCode)];
+      expect((await breakpoints({ at })).body).toEqual(at.map(() => expect.stringMatching(/not bound: \S+ \S+/)));
       expectCrash(await resume());
     });
 

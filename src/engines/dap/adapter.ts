@@ -48,7 +48,17 @@ export interface Adapter {
   /** Throws ENGINE_MISSING with the command that installs it. */
   recipe(request: OpenRequest, settings: AdapterSettings, job: Job): Promise<Recipe>;
   /** For a child process that the adapter announces. */
-  childRecipe?(configuration: Record<string, unknown>): Recipe;
+  childRecipe?(configuration: Record<string, unknown>, parent: Recipe): Recipe;
+  /** Runs once the adapter takes configuration, before any is sent. */
+  prepare?(parts: Parts, job: Job): Promise<void>;
+  /** The target need not be held to change its breakpoints. */
+  setsBreakpointsWhileRunning?: boolean;
+  /** In a noninvasive attach, a pause that brings no stop within this time counts as one: every thread is blocked. */
+  silentPauseMs?: number;
+  /** A function breakpoint's name, as the adapter matches it. */
+  functionName?(written: string): string;
+  /** Makes a condition an expression whose value is plainly true or false. */
+  condition?(written: string): string;
   /** Exception filters that are always on, and those that an exception breakpoint adds. */
   exceptionFilters: { always: string[]; thrown: string[] };
   expressionEffects(expression: string): Effect[];

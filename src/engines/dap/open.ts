@@ -54,7 +54,7 @@ export async function openTarget(
     const sites = new Sites(parts, adapter, listener, locator);
     const runner = new Runner(parts, adapter, sites, listener);
     followEvents(connection, adapter, info, listener, transport);
-    followChildren(connection, adapter, request, context);
+    followChildren(connection, adapter, recipe, request, context);
     void connection.closed.then(() => runner.end({ kind: "failed", cause: lossText(info) }));
     const settled = new Promise<TargetState>((resolve) => {
       changed = (state) => state.kind !== "running" && resolve(state);
@@ -64,6 +64,7 @@ export async function openTarget(
     Object.assign(connection.capabilities, await connection.request("initialize", greeting(adapter), job));
     const opened = connection.request(recipe.verb, recipe.arguments, backgroundJob(LAUNCH_MS));
     await inTime(Promise.race([initialized, opened.then(() => initialized)]), context);
+    await adapter.prepare?.(parts, job);
     await sites.sendFilters().catch((error: unknown) => opened.then(() => Promise.reject(error)));
     await adapter.configure?.(parts);
     const start = async () => {
@@ -71,7 +72,7 @@ export async function openTarget(
         connection.capabilities.supportsConfigurationDoneRequest && connection.request("configurationDone", {});
       await Promise.all([opened, done]).catch((error: unknown) => Promise.reject(explained(error)));
     };
-    const target = dapTarget({ ...parts, adapter, transport, sites, runner, info });
+    const target = dapTarget({ ...parts, adapter, transport, sites, runner, info, isChild });
     if (isChild || (request.kind === "launch" && !request.stopOnEntry)) {
       runner.start = start;
       runner.state = { kind: "stopped", stop: { reason: "entry", thread: 0 } };
@@ -79,6 +80,10 @@ export async function openTarget(
     }
     await inTime(start(), context);
     if (request.kind === "attach" && runner.state.kind === "running") await runner.pause();
+    if (request.kind === "attach" && request.noninvasive && adapter.silentPauseMs) {
+      const [first] = await frames.threads();
+      setTimeout(() => runner.stopped({ reason: "pause", threadId: first?.id }), adapter.silentPauseMs).unref();
+    }
     const state = await inTime(settled, context);
     if (state.kind === "stopped" && !state.stop.crash)
       state.stop.reason = request.kind === "launch" ? "entry" : request.kind;
@@ -144,14 +149,20 @@ function followEvents(
   });
 }
 
-function followChildren(connection: Connection, adapter: Adapter, request: OpenRequest, context: OpenContext): void {
+function followChildren(
+  connection: Connection,
+  adapter: Adapter,
+  parent: Recipe,
+  request: OpenRequest,
+  context: OpenContext,
+): void {
   const { childRecipe } = adapter;
   if (!childRecipe) return;
   const adopt = (configuration: Record<string, unknown>) =>
-    void context.listener.child((listener) =>
+    void context.listener.child(async (listener) =>
       openTarget(
         adapter,
-        childRecipe(configuration),
+        childRecipe(configuration, parent),
         request,
         { ...context, listener, job: backgroundJob(CHILD_MS) },
         true,

@@ -136,7 +136,7 @@ export class Sites {
         : "this debugger has no address breakpoints";
     if (location.kind === "function")
       return capabilities.supportsFunctionBreakpoints
-        ? { list: "function", key: location.name }
+        ? { list: "function", key: this.#adapter.functionName?.(location.name) ?? location.name }
         : "this debugger has no function breakpoints";
     const found = await this.#locator.locate(location.file, location.line);
     return "why" in found ? found.why : { list: `file ${found.path}`, key: `${location.line}` };

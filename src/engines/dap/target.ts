@@ -23,6 +23,8 @@ export interface TargetParts extends Parts {
   sites: Sites;
   runner: Runner;
   info: TargetInfo;
+  /** Its process is not in a tree of its own that could be ended. */
+  isChild: boolean;
 }
 
 export function dapTarget(parts: TargetParts): Target {
@@ -41,7 +43,9 @@ export function dapTarget(parts: TargetParts): Target {
     expressionEffects: (expression) => adapter.expressionEffects(expression),
     evaluate: (expression, place, job) => values.evaluate(expression, place, job),
     holds: async (condition, place) =>
-      isTrue((await values.evaluate(condition, place, backgroundJob(CONDITION_MS))).value),
+      isTrue(
+        (await values.evaluate(adapter.condition?.(condition) ?? condition, place, backgroundJob(CONDITION_MS))).value,
+      ),
     modules: () => modulesOf(parts),
     advice: () => [],
     close: (disposition) => close(parts, disposition),
@@ -51,13 +55,14 @@ export function dapTarget(parts: TargetParts): Target {
 function abilitiesOf(parts: TargetParts): Partial<Abilities> {
   const { adapter, connection, runner, sites, transport, info, request } = parts;
   const { supportsReadMemoryRequest, supportsDisassembleRequest } = connection.capabilities;
+  const change = <T>(work: () => Promise<T>) => (adapter.setsBreakpointsWhileRunning ? work() : runner.whileHeld(work));
   const all: Partial<Abilities> = {
     memory: supportsReadMemoryRequest ? memoryOf(parts) : undefined,
     disassembly: supportsDisassembleRequest ? disassemblyOf(parts) : undefined,
     execution: runner,
     breakpoints: {
-      set: (id, site) => runner.whileHeld(() => sites.set(id, site)),
-      remove: (id) => runner.whileHeld(() => sites.remove(id)),
+      set: (id, site) => change(() => sites.set(id, site)),
+      remove: (id) => change(() => sites.remove(id)),
     },
     writes: writesOf(parts),
     stdin: request.kind === "launch" ? { write: async (text) => feed(transport, text) } : undefined,
@@ -94,7 +99,7 @@ async function close(parts: TargetParts, disposition: Disposition): Promise<stri
   const { origin } = info;
   const alive = origin !== "dump" && state.kind !== "exited" && state.kind !== "failed";
   // Ending the tree is quicker and surer than asking.
-  const asks = alive && (origin === "attached" || disposition !== "terminate");
+  const asks = alive && (origin === "attached" || isChild || disposition !== "terminate");
   const suspends = disposition === "suspend" && connection.capabilities.supportSuspendDebuggee === true;
   let otherOutcome: string | undefined;
   const detach = async () => {
@@ -103,6 +108,8 @@ async function close(parts: TargetParts, disposition: Disposition): Promise<stri
       delay(DETACH_MS / 2, 0, { ref: false }),
     ]);
     otherOutcome = await adapter.leave?.(parts, disposition);
+    // One that is still held would wait for ever for the end of its configuration.
+    if (disposition !== "terminate") await runner.start?.();
     const args = { terminateDebuggee: disposition === "terminate", suspendDebuggee: suspends || undefined };
     await connection.request("disconnect", args, backgroundJob(DETACH_MS / 2));
   };

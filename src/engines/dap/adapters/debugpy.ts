@@ -1,19 +1,40 @@
-import { dirname } from "node:path";
-import { EFFECTS } from "../../../debugger/effects.ts";
-import { RingsideError } from "../../../errors.ts";
+import type { Variable } from "../../../debugger/model.ts";
 import type { Adapter } from "../adapter.ts";
+import { pythonEffects } from "../guard/expressions.ts";
+import { extend } from "./debugpy/extend.ts";
+import { childRecipe, recipe } from "./debugpy/recipes.ts";
+
+/** The last part of the name in a function's, class's or module's repr. */
+const DEFINED_AS = /^<(?:function|bound method|built-in (?:function|method)|class|module|enum) '?(?:[\w.<>]*\.)?(\w+)/;
+
+/** A method, an import or a `def` under its own name is no data. A function in a variable is. */
+function isData({ name, value }: Variable): boolean {
+  return name !== "len()" && DEFINED_AS.exec(value)?.[1] !== name;
+}
 
 export const debugpy: Adapter = {
   name: "debugpy",
+  recipe,
+  childRecipe,
+  prepare: extend,
   exceptionFilters: { always: ["uncaught"], thrown: ["raised"] },
-  expressionEffects: () => [...EFFECTS],
-  async recipe(request, settings) {
-    if (request.kind !== "launch") throw new RingsideError("UNSUPPORTED", "This adapter only launches.");
-    const { program, args, cwd = dirname(program), env, stopOnEntry } = request;
+  setsBreakpointsWhileRunning: true,
+  silentPauseMs: 1500,
+  functionName: (written) => written.split(".").at(-1) ?? written,
+  expressionEffects: pythonEffects,
+  // The line end closes a comment.
+  condition: (written) => `True if (${written}\n) else False`,
+  variable: (variable) => (isData(variable) ? variable : undefined),
+  async crash(_parts, stopped, info) {
+    // debugpy may append a note to the name.
+    const [code = "Exception"] = (info?.exceptionId ?? stopped.text)?.split(/\s/) ?? [];
+    const message = info?.description ?? stopped.description;
     return {
-      start: { command: settings.python?.pythonPath ?? "/usr/bin/python3", args: ["-m", "debugpy.adapter"] },
-      verb: "launch",
-      arguments: { program, args, cwd, env, stopOnEntry, console: "integratedTerminal" },
+      code,
+      summary: message ? `${code}: ${message}` : code,
+      details: [],
+      // sys.exit is no crash, whatever its code.
+      caught: info?.breakMode === "always" || code === "SystemExit",
     };
   },
 };

@@ -1,0 +1,50 @@
+// Mends debugpy from inside the program, through an evaluation: no file, import path or variable is involved.
+import { z } from "zod";
+import type { Variable, VariablePage } from "../../../../debugger/model.ts";
+import type { Job } from "../../../../platform/job.ts";
+import type { Parts } from "../../adapter.ts";
+import { orElse } from "../../connection.ts";
+import type { Parent, Values } from "../../values.ts";
+import install from "./install.py";
+import threads from "./threads.py";
+import values from "./values.py";
+
+/** debugpy cuts a dict of more entries, and an answer of more than 64 kB. */
+const ITEMS_AT_ONCE = 100;
+const PageNames = z.object({ total: z.number(), names: z.array(z.string()) }).nullable();
+
+/** A debugpy that cannot be extended still debugs, as it does in an editor. */
+export async function extend(parts: Parts, job: Job): Promise<void> {
+  const { connection, request } = parts;
+  if (request.kind === "attach" && request.noninvasive) return;
+  const scope = { SOURCES: { _ringside_values: values, _ringside_threads: threads } };
+  // JSON's strings and objects are also Python's.
+  const expression = `exec(${JSON.stringify(install)}, ${JSON.stringify(scope)})`;
+  const answer = await connection.request("evaluate", { expression, context: "watch" }, job).catch(orElse(undefined));
+  if (!answer) return;
+  connection.capabilities.supportsCancelRequest = true;
+  parts.values.pager = (parent, offset, count) => page(parts.values, parent, offset, count);
+}
+
+async function page(
+  reader: Values,
+  { reference, place }: Parent,
+  offset: number,
+  count: number,
+): Promise<VariablePage | undefined> {
+  const variables: Variable[] = [];
+  for (let done = 0; ; done += ITEMS_AT_ONCE) {
+    const where = [reference, offset + done, Math.min(count - done, ITEMS_AT_ONCE)];
+    const call = (name: string) => reader.raw(`__import__("_ringside_values").${name}(${where.join()})`, place);
+    const found = PageNames.parse(JSON.parse((await call("page_names")).result));
+    if (!found) return undefined;
+    const { names, total } = found;
+    const items = await reader.list({ variablesReference: (await call("page_items")).variablesReference });
+    const named = names.flatMap((name, index) => {
+      const item = items.find((candidate) => candidate.name === `'${index}'`);
+      return item ? { ...item, name, evaluateName: undefined } : [];
+    });
+    variables.push(...reader.describeAll(named, place));
+    if (done + ITEMS_AT_ONCE >= Math.min(count, total - offset)) return { variables, total };
+  }
+}

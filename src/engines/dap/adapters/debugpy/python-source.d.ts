@@ -1,0 +1,5 @@
+// The bundler loads Python files as text.
+declare module "*.py" {
+  const text: string;
+  export default text;
+}

@@ -1,0 +1,51 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { CHECKOUT } from "../support/client.ts";
+import { liveContract } from "./live.ts";
+import { stoppedContract } from "./stopped.ts";
+
+const file = join(CHECKOUT, "test", "programs", "order.py");
+const lines = readFileSync(file, "utf8").split("\n");
+const at = (name: string, text: string) => ({
+  function: name,
+  file,
+  line: lines.findIndex((line) => line.includes(text)) + 1,
+});
+const CALL = at("total", "cost = sell(");
+const FAULT = at("sell", "PRICES[item.code]");
+const triage = [/KeyError: 'Pen'/];
+const subject = { name: "debugpy", abilities: ["execution", "breakpoints", "writes", "stdin"] } as const;
+
+liveContract({
+  ...subject,
+  launch: async () => ({ program: file }),
+  loop: { call: CALL, add: at("total", "due += cost"), print: at("total", 'print(f"') },
+  callee: FAULT,
+  anyFunctionBinds: true,
+  noCode: { file, line: 9000 },
+  names: { counter: "i", result: "cost", sum: "due" },
+  results: [300, 425, 2700],
+  printed: ["pen: 300", "pad: 425", "ink: 2700"],
+  crash: { at: FAULT, triage, exitCode: 1, exception: "KeyError" },
+  waiting: { args: ["--ask"], prompt: "Last item?", answer: "pen\n", lastOutput: "Due: 4175" },
+});
+
+stoppedContract({
+  ...subject,
+  open: async () => ({ tool: "debug_launch", args: { program: file } }),
+  reason: "exception",
+  triage,
+  frames: [
+    { ...FAULT, locals: { item: "Item(code='Pen', quantity=5)" } },
+    { ...CALL, locals: { i: "3", due: "3425" } },
+    at("main", 'print("Due:"'),
+  ],
+  otherThread: { ...at("keep_shop_open", ".wait(hours"), locals: { hours: "8" } },
+  nested: { frame: 1, expression: "items", path: ["[2]", "code"], value: "'ink'" },
+  list: { frame: 0, expression: "PRICES", children: ["['pen']", "['pad']", "['ink']"] },
+  evaluations: [
+    { frame: 0, expression: "item.quantity * 2", value: "10" },
+    { frame: 1, expression: "items[i - 1].label()", value: "'INK'" },
+  ],
+  module: { name: "__main__", symbols: "loaded" },
+});
