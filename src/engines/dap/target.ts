@@ -94,7 +94,7 @@ async function modulesOf({ connection, frames }: Parts): Promise<Module[]> {
 }
 
 async function close(parts: TargetParts, disposition: Disposition): Promise<string> {
-  const { adapter, connection, transport, runner, sites, info } = parts;
+  const { adapter, connection, transport, runner, sites, info, isChild } = parts;
   const { state } = runner;
   const { origin } = info;
   const alive = origin !== "dump" && state.kind !== "exited" && state.kind !== "failed";
