@@ -1,5 +1,6 @@
 import type { Job } from "../platform/job.ts";
 import type { AbilityName } from "./abilities.ts";
+import type { Effect } from "./effects.ts";
 import type { Disposition } from "./model.ts";
 import type { Target, TargetListener } from "./target.ts";
 
@@ -74,5 +75,7 @@ export interface EngineEntry {
   abilities: readonly AbilityName[];
   /** Whether it would take this request when the caller names no engine. The first entry that does is chosen. */
   claims(request: OpenRequest): boolean | Promise<boolean>;
+  /** Its command guard, for commands that come before there is a target. Without it they have every effect. */
+  commandEffects?(command: string): Promise<Effect[]>;
   load(): Promise<Engine>;
 }

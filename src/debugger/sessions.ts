@@ -2,6 +2,7 @@ import { existsSync } from "node:fs";
 import { RingsideError } from "../errors.ts";
 import type { Job } from "../platform/job.ts";
 import { Changes } from "./changes.ts";
+import { EFFECTS, type Effect } from "./effects.ts";
 import type { EngineEntry, OpenContext, OpenRequest } from "./engine.ts";
 import { Family } from "./family.ts";
 import { cancellableBy } from "./jobs.ts";
@@ -56,6 +57,16 @@ export class Sessions {
 
   get profiles(): Record<string, AttachProfile> {
     return this.#options.profiles ?? {};
+  }
+
+  get engineNames(): string[] {
+    return this.#options.engines.map((entry) => entry.name);
+  }
+
+  /** What a command could do in a session of that engine which is not open yet. */
+  async commandEffects(engine: string, command: string): Promise<Effect[]> {
+    const entry = this.#options.engines.find(({ name }) => name === engine);
+    return (await entry?.commandEffects?.(command)) ?? [...EFFECTS];
   }
 
   /** Each root, followed by its children. */

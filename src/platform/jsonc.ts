@@ -16,13 +16,18 @@ export interface JsonDocument {
   placeOf(path: readonly (string | number)[]): string;
 }
 
+export interface Leniency {
+  /** A repeated key replaces the earlier one, as in VS Code, instead of being an error. */
+  lastKeyWins?: boolean;
+}
+
 /** Messages name the place and a repeated key, never a value, which may be a secret. */
-export function parseJsonc(text: string, name: string): JsonDocument {
+export function parseJsonc(text: string, name: string, leniency: Leniency = {}): JsonDocument {
   const place = (offset: number) => {
     const lines = text.slice(0, offset).split(/\r\n?|\n/);
     return `${name}:${lines.length}:${(lines.at(-1)?.length ?? 0) + 1}`;
   };
-  check(text, (offset, problem, next = "Correct the file.") => {
+  check(text, leniency, (offset, problem, next = "Correct the file.") => {
     throw new RingsideError("INVALID_ARGUMENT", `${place(offset)}: ${problem}.`, { next });
   });
   const root = parseTree(text, [], OPTIONS);
@@ -34,11 +39,15 @@ export function parseJsonc(text: string, name: string): JsonDocument {
   return { value: root && getNodeValue(root), placeOf };
 }
 
-export function readJsonc(file: string): JsonDocument {
-  return parseJsonc(decodeText(readSmallFile(file)), file);
+export function readJsonc(file: string, leniency?: Leniency): JsonDocument {
+  return parseJsonc(decodeText(readSmallFile(file)), file, leniency);
 }
 
-function check(text: string, fail: (offset: number, problem: string, next?: string) => never): void {
+function check(
+  text: string,
+  { lastKeyWins }: Leniency,
+  fail: (offset: number, problem: string, next?: string) => never,
+): void {
   const open: Set<string>[] = [];
   const enter = (offset: number) => {
     if (open.push(new Set()) > MAX_DEPTH) fail(offset, `nested more than ${MAX_DEPTH} deep`);
@@ -53,7 +62,8 @@ function check(text: string, fail: (offset: number, problem: string, next?: stri
       onArrayEnd: leave,
       onObjectProperty(key, offset) {
         // The second would silently undo the first.
-        if (open.at(-1)?.has(key)) fail(offset, `the key ${JSON.stringify(key.slice(0, 100))} is given twice`);
+        if (!lastKeyWins && open.at(-1)?.has(key))
+          fail(offset, `the key ${JSON.stringify(key.slice(0, 100))} is given twice`);
         open.at(-1)?.add(key);
       },
       onError(code, offset) {
@@ -68,10 +78,12 @@ function check(text: string, fail: (offset: number, problem: string, next?: stri
   );
 }
 
-function readSmallFile(file: string): Buffer {
+export function readSmallFile(file: string): Buffer {
   let problem: string;
   try {
     const stats = statSync(file);
+    // Files under /proc claim to be empty, and reading one may never end.
+    if (stats.isFile() && stats.size === 0) return Buffer.alloc(0);
     if (stats.isFile() && stats.size <= MAX_BYTES) return readFileSync(file);
     problem = stats.isFile() ? "is larger than 1 MiB" : "is not a file";
   } catch (error) {

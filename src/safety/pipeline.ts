@@ -111,7 +111,9 @@ export class Pipeline {
     try {
       const context = { sessions, pages: this.#pages, job, sourceRoots: caller.roots, observing: policy.observing };
       trace?.enter("plan");
-      const plan = tool.plan(args, context);
+      const planned = tool.plan(args, context);
+      // A plan that is ready runs without yielding, so calls that were sent together keep their order.
+      const plan = planned instanceof Promise ? await planned : planned;
       record.session = plan.session?.id;
       record.effects = plan.effects;
       trace?.enter("policy", plan.effects.join(","));

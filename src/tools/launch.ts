@@ -1,15 +1,10 @@
 import { z } from "zod";
-import type { BreakpointRequest } from "../debugger/breakpoints.ts";
-import type { Effect } from "../debugger/effects.ts";
+import { EFFECTS } from "../debugger/effects.ts";
 import type { LaunchRequest } from "../debugger/engine.ts";
-import { withAtLeast } from "../debugger/jobs.ts";
-import { parseLocation } from "../debugger/locations.ts";
-import type { Session } from "../debugger/session.ts";
-import { breakpointRow } from "../render/breakpoints.ts";
 import { engine, location, path, text, waiting } from "./arguments.ts";
-import { absolute, pathEffects } from "./paths.ts";
-import { combined, invalid, OPENING_MS } from "./plans.ts";
-import { report } from "./report.ts";
+import { openingPlan } from "./opening.ts";
+import { absolute } from "./paths.ts";
+import { invalid } from "./plans.ts";
 import { defineTool } from "./tool.ts";
 
 const FORMS = ["program", "command", "module", "url"] as const;
@@ -29,6 +24,7 @@ export const launch = defineTool({
     command: word.min(1).optional().describe("A command line that starts Node programs, such as npm run dev"),
     module: text(1000).optional().describe("As for python -m"),
     url: text(4096).optional().describe("A page; cwd is the web root"),
+    launch_config: text(200).optional().describe("A name in cwd's .vscode/launch.json"),
     args: z.array(word).max(1000).optional(),
     cwd: path.optional(),
     env: z.record(variableName, word).optional(),
@@ -39,55 +35,32 @@ export const launch = defineTool({
     ...waiting,
   }),
   leastEffects: ["spawn"],
-  effects: ["spawn", "breakpoint", "host"],
+  // A configuration may attach, and may hold any debugger command.
+  effects: EFFECTS.filter((effect) => effect !== "read"),
   plan(args, context) {
-    const { sessions, job } = context;
+    const wrongForms = () => invalid(`Give exactly one of ${FORMS.join(", ")}, or launch_config.`);
     const [form, other] = FORMS.filter((name) => args[name] !== undefined);
-    if (!form || other) throw invalid(`Give exactly one of ${FORMS.join(", ")}.`);
-    const subject = args[form] ?? "";
+    if (other) throw wrongForms();
+    const subject = form && { form, program: form === "program" ? absolute(args[form] ?? "") : (args[form] ?? "") };
+    const { launch_config: name, engine, break_at: breakAt } = args;
+    const { follow_children: followChildren, stop_on_entry: stopOnEntry } = args;
+    if (name !== undefined) {
+      const given = { subject, args: args.args, env: args.env, followChildren, stopOnEntry, engine };
+      return import("./launch-config/plan.ts").then(({ configurationPlan }) =>
+        configurationPlan(name, args.cwd, given, { breakAt }, context),
+      );
+    }
+    if (!subject) throw wrongForms();
     const request: LaunchRequest = {
       kind: "launch",
-      form,
-      program: form === "program" ? absolute(subject) : subject,
+      ...subject,
       args: args.args ?? [],
       cwd: args.cwd === undefined ? undefined : absolute(args.cwd),
       env: args.env ?? {},
-      followChildren: args.follow_children,
-      stopOnEntry: args.stop_on_entry ?? false,
+      followChildren,
+      stopOnEntry: stopOnEntry ?? false,
       options: {},
     };
-    const wanted = (args.break_at ?? []).map(
-      (at): BreakpointRequest => ({ at, site: { kind: "code", location: parseLocation(at) } }),
-    );
-    const effects: Effect[] = ["spawn", ...pathEffects(form === "program" ? request.program : undefined, request.cwd)];
-    if (wanted.length > 0) effects.push("breakpoint");
-    const action = [
-      `Launch the ${form} ${JSON.stringify([request.program, ...request.args])}`,
-      request.cwd && `in ${request.cwd}`,
-      args.env && `with the environment ${JSON.stringify(args.env)}`,
-      request.followChildren && "following its children",
-      wanted.length > 0 && `and break at ${JSON.stringify(args.break_at)}`,
-    ];
-
-    const start = async (session: Session) => {
-      try {
-        if (wanted.length > 0) await session.breakpoints.add(wanted);
-        if (!args.stop_on_entry) await session.run.resume({}, job);
-      } catch (error) {
-        // An error names no session, so nobody would know to close it.
-        if (!session.closed) await sessions.close(session, "terminate");
-        throw error;
-      }
-      const unbound = session.breakpoints.list().filter(({ binding }) => !binding.bound);
-      return report(session, context, { style: "brief" }, { rows: unbound.map(breakpointRow) });
-    };
-    return {
-      effects: combined(effects),
-      action: action.filter(Boolean).join(" "),
-      async run() {
-        const session = await sessions.open(request, args.engine, withAtLeast(job, OPENING_MS), context.sourceRoots);
-        return sessions.use(session, () => start(session));
-      },
-    };
+    return openingPlan({ request, engine, breakAt, stay: request.stopOnEntry, shownEnv: request.env }, context);
   },
 });

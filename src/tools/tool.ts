@@ -20,7 +20,7 @@ export interface ToolContext {
   observing: boolean;
 }
 
-/** What one call would do. Making a plan touches nothing: policy, confirmation and audit come before `run`. */
+/** What one call would do. Making a plan changes nothing: policy, confirmation and audit come before `run`. */
 export interface Plan {
   effects: Effect[];
   /** The session that it acts on, if that exists already. */
@@ -44,7 +44,7 @@ export interface Tool<Schema extends z.ZodType = z.ZodType> {
   effects: readonly Effect[];
   /** Pause and close run even when the audit log cannot be written. */
   urgent?: boolean;
-  plan(args: z.output<Schema>, context: ToolContext): Plan;
+  plan(args: z.output<Schema>, context: ToolContext): Plan | Promise<Plan>;
 }
 
 export function defineTool<Schema extends z.ZodType>(tool: Tool<Schema>): Tool {

@@ -26,8 +26,19 @@ export function dapEntries(settings: AdapterSettings): EngineEntry[] {
       entry(name, LIVE, async () => (await import("./adapters/custom.ts")).customAdapter(name, custom)),
     ),
     entry("debugpy", LIVE, async () => (await import("./adapters/debugpy.ts")).debugpy),
-    entry("delve", [...LIVE, "memory", "registers", "disassembly"], async () => (await import("./adapters/delve.ts")).delve),
-    entry("lldb-dap", NATIVE, async () => (await import("./adapters/lldb.ts")).lldb),
-    entry("gdb", NATIVE, async () => (await import("./adapters/gdb.ts")).gdb),
+    entry(
+      "delve",
+      [...LIVE, "memory", "registers", "disassembly"],
+      async () => (await import("./adapters/delve.ts")).delve,
+    ),
+    {
+      ...entry("lldb-dap", NATIVE, async () => (await import("./adapters/lldb.ts")).lldb),
+      commandEffects: async (command) =>
+        (await import("../../debugger/guards/lldb-command.ts")).lldbCommandEffects(command),
+    },
+    {
+      ...entry("gdb", NATIVE, async () => (await import("./adapters/gdb.ts")).gdb),
+      commandEffects: async (command) => (await import("./guard/gdb-command.ts")).gdbCommandEffects(command),
+    },
   ];
 }

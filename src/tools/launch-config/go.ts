@@ -1,0 +1,34 @@
+import { z } from "zod";
+import type { Effect } from "../../debugger/effects.ts";
+import { word, words } from "./configuration.ts";
+import { type DebuggerType, endpointFrom, flag } from "./type.ts";
+import { splitWords } from "./words.ts";
+
+/** Others can run a program in the build (-toolexec, -ldflags) or write elsewhere (-o). */
+const PLAIN_FLAG = /^(?:--?(?:race|trimpath|cover|v|a|tags|(?:tags|mod|buildvcs)=[\w,. ]*)|\w[\w,. ]*)$/;
+
+function buildEffects(flags: string): Effect[] {
+  // Delve takes quotes and backslashes apart in its own way.
+  const plain = /^[\w ,.='-]*$/.test(flags) && splitWords(flags).every((part) => PLAIN_FLAG.test(part));
+  return plain ? [] : ["host"];
+}
+
+const quoted = (part: string) => (/\s/.test(part) ? `'${part}'` : part);
+
+export const go: DebuggerType = {
+  engine: "delve",
+  forms: ["program"],
+  runsBesideProgram: true,
+  endpoint: (configuration) =>
+    configuration.has("processId") ? undefined : endpointFrom(configuration, "host", "port"),
+  settings(configuration, program) {
+    configuration.pass("substitutePath", z.array(z.object({ from: word, to: word })).max(100));
+    for (const key of ["showGlobalVariables", "hideSystemGoroutines"]) configuration.pass(key, flag);
+    if (program === undefined) return void configuration.essential("mode", z.enum(["local", "remote"]));
+    const mode = configuration.essential("mode", z.enum(["auto", "debug", "test", "exec"])) ?? "auto";
+    if (mode !== "auto") configuration.options.mode = mode;
+    else if (program.endsWith("_test.go")) configuration.options.mode = "test";
+    const line = z.union([word, words.transform((parts) => parts.map(quoted).join(" "))]);
+    configuration.pass("buildFlags", line, buildEffects);
+  },
+};

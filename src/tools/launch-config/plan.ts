@@ -1,0 +1,76 @@
+// The plan of a debug_launch that names a configuration.
+import type { Session } from "../../debugger/session.ts";
+import { messageOf, RingsideError } from "../../errors.ts";
+import type { Job } from "../../platform/job.ts";
+import type { Row } from "../../render/result.ts";
+import { type Opening, openingPlan } from "../opening.ts";
+import type { Plan, ToolContext } from "../tool.ts";
+import type { SetupCommand } from "./configuration.ts";
+import { type Overrides, resolveConfiguration } from "./resolve.ts";
+
+/** These come from Ringside alone, and quote nothing from the request. */
+const OWN_WORDS = ["CANCELLED", "TOO_MANY_SESSIONS"];
+
+const remarkText = (remark: string) => `not honoured: ${remark}`;
+const remarkRow = (remark: string): Row => ({ kind: "not_honoured", text: remarkText(remark), fields: { remark } });
+
+export async function configurationPlan(
+  name: string,
+  cwd: string | undefined,
+  given: Overrides,
+  call: Pick<Opening, "breakAt">,
+  context: ToolContext,
+): Promise<Plan> {
+  const { remarks, envFiles, setup, ...resolved } = await resolveConfiguration(name, cwd, given, context);
+  const { options = {} } = resolved.request;
+  const plan = openingPlan(
+    {
+      ...resolved,
+      ...call,
+      stay:
+        resolved.request.kind === "launch"
+          ? resolved.request.stopOnEntry
+          : (given.stopOnEntry ?? !call.breakAt?.length),
+      prepare: async (session) => [...remarks, ...(await runSetup(session, setup, context.job))].map(remarkRow),
+    },
+    context,
+  );
+  const action = [
+    plan.action,
+    `with the engine ${resolved.engine}`,
+    envFiles.length > 0 && `the variables in ${JSON.stringify(envFiles)}`,
+    Object.keys(options).length > 0 && `the settings ${JSON.stringify(options)}`,
+    setup.length > 0 && `the commands ${JSON.stringify(setup.map(({ text }) => text))}`,
+    `as the project's launch.json (untrusted text) has it for ${JSON.stringify(name)}`,
+  ];
+  return {
+    effects: plan.effects,
+    action: action.filter(Boolean).join(", "),
+    run: () =>
+      plan.run().catch((error: unknown) => {
+        if (!(error instanceof RingsideError) || OWN_WORDS.includes(error.code)) throw error;
+        // An engine's message may quote the request, whose text is the file's here and not the caller's.
+        throw new RingsideError(error.code, `The configuration ${JSON.stringify(name)} did not start.`, {
+          next: "Mend the cause shown, or override the setting with an argument. Tasks that build are not run.",
+          detail: [error.message, error.next, ...remarks.map(remarkText), error.detail].filter(Boolean).join("\n"),
+        });
+      }),
+  };
+}
+
+/** Returns a remark for each failure that the file said to pass over. */
+async function runSetup(session: Session, setup: SetupCommand[], job: Job): Promise<string[]> {
+  const failures: string[] = [];
+  for (const { text, ignoreFailure } of setup)
+    try {
+      const commands = session.need("commands");
+      await session.run.interruptible(job, (own) => commands.run(text, undefined, own));
+    } catch (error) {
+      job.signal.throwIfAborted();
+      const why = (error instanceof RingsideError && error.detail) || messageOf(error);
+      const failure = `${text} failed: ${why}`.slice(0, 300);
+      if (!ignoreFailure) throw new RingsideError("COMMAND_FAILED", "A set-up command failed.", { detail: failure });
+      failures.push(failure);
+    }
+  return failures;
+}

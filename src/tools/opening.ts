@@ -1,0 +1,75 @@
+// What debug_launch does once it has a request, from its own arguments or from launch.json.
+import type { BreakpointRequest } from "../debugger/breakpoints.ts";
+import type { Effect } from "../debugger/effects.ts";
+import type { AttachRequest, LaunchRequest } from "../debugger/engine.ts";
+import { withAtLeast } from "../debugger/jobs.ts";
+import { parseLocation } from "../debugger/locations.ts";
+import type { Session } from "../debugger/session.ts";
+import { breakpointRow } from "../render/breakpoints.ts";
+import type { Row } from "../render/result.ts";
+import { pathEffects } from "./paths.ts";
+import { combined, OPENING_MS } from "./plans.ts";
+import { report } from "./report.ts";
+import type { Plan, ToolContext } from "./tool.ts";
+
+export interface Opening {
+  request: LaunchRequest | AttachRequest;
+  engine: string | undefined;
+  breakAt: string[] | undefined;
+  /** Leaves the target where it was opened, instead of running it to a stop. */
+  stay: boolean;
+  /** The environment as a person is shown it. */
+  shownEnv: Record<string, string>;
+  /** Those that the request's own fields do not show. */
+  effects?: Effect[];
+  /** Runs before the breakpoints are set. Its rows lead the result. */
+  prepare?(session: Session): Promise<Row[]>;
+}
+
+export function openingPlan(opening: Opening, context: ToolContext): Plan {
+  const { request, breakAt = [], stay } = opening;
+  const { sessions, job } = context;
+  const wanted = breakAt.map((at): BreakpointRequest => ({ at, site: { kind: "code", location: parseLocation(at) } }));
+  const effects = [...ownEffects(opening), ...(opening.effects ?? [])];
+  if (wanted.length > 0) effects.push("breakpoint");
+  const action = [...actionParts(opening), wanted.length > 0 && `and break at ${JSON.stringify(breakAt)}`];
+
+  const start = async (session: Session) => {
+    let prepared: Row[];
+    try {
+      if (session.target.state.kind === "waiting" && request.kind === "attach") await session.run.wait(job);
+      prepared = (await opening.prepare?.(session)) ?? [];
+      if (wanted.length > 0) await session.breakpoints.add(wanted);
+      if (!stay) await (session.target.state.kind === "stopped" ? session.run.resume({}, job) : session.run.wait(job));
+    } catch (error) {
+      // An error names no session, so nobody would know to close it.
+      if (!session.closed) await sessions.close(session, request.kind === "launch" ? "terminate" : undefined);
+      throw error;
+    }
+    const unbound = session.breakpoints.list().filter(({ binding }) => !binding.bound);
+    return report(session, context, { style: "brief" }, { rows: [...prepared, ...unbound.map(breakpointRow)] });
+  };
+  return {
+    effects: combined(effects),
+    action: action.filter(Boolean).join(" "),
+    async run() {
+      const session = await sessions.open(request, opening.engine, withAtLeast(job, OPENING_MS), context.sourceRoots);
+      return sessions.use(session, () => start(session));
+    },
+  };
+}
+
+function ownEffects({ request, stay }: Opening): Effect[] {
+  if (request.kind === "attach") return stay ? ["attach"] : ["attach", "control"];
+  return ["spawn", ...pathEffects(request.form === "program" ? request.program : undefined, request.cwd)];
+}
+
+function actionParts({ request, shownEnv }: Opening) {
+  if (request.kind === "attach") return [`Attach to ${request.endpoint ?? `process ${request.pid}`}`];
+  return [
+    `Launch the ${request.form} ${JSON.stringify([request.program, ...request.args])}`,
+    request.cwd && `in ${request.cwd}`,
+    Object.keys(shownEnv).length > 0 && `with the environment ${JSON.stringify(shownEnv)}`,
+    request.followChildren && "following its children",
+  ];
+}
