@@ -34,6 +34,10 @@ export interface StoppedDescription extends Subject {
   triage: RegExp[];
   /** The stopped thread's innermost frames. */
   frames: [ExpectedFrame, ...ExpectedFrame[]];
+  /** The runtime's own frames lie above `frames`. Frame numbers here then count from the first of `frames`. */
+  belowRuntime?: boolean;
+  /** Its disassembly names source lines, but no symbols. */
+  bareDisassembly?: boolean;
   /** A frame that only another thread has. */
   otherThread?: ExpectedFrame;
   /** `path` leads from the expression through children to `value`. */

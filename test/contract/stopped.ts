@@ -35,22 +35,25 @@ export function stoppedContract(subject: StoppedDescription): void {
   describe(`${subject.name}, stopped`, () => {
     let server: TestServer;
     let opened: Reply;
+    let above = 0;
     beforeAll(async () => {
       const { tool, args } = await subject.open();
       server = await startServer({ elicit: approve, ...subject.server });
       opened = await server.ok(tool, { ...args, timeout_ms: 45_000 });
+      if (subject.belowRuntime) above = framesOf(opened.body).findIndex((row) => !row.startsWith("runtime."));
     });
     afterAll(() => server?.close());
 
     const refOf = async ({ frame, expression }: InFrame) =>
-      variableOf(await server.ok("debug_evaluate", { frame, expressions: [expression] }), expression).ref;
+      variableOf(await server.ok("debug_evaluate", { frame: above + frame, expressions: [expression] }), expression)
+        .ref;
     const register = async (name: string, frame = 0) =>
       BigInt(variableOf(await server.ok("debug_registers", { frame, names: [name] }), name).value);
 
     test("the opening call gives the cause, the stack, the source and the locals", () => {
       expect(stateOf(opened)).toBe(`stopped: ${subject.reason}`);
       expectLines(opened, subject.triage);
-      const rows = framesOf(opened.body);
+      const rows = framesOf(opened.body).slice(above);
       expect(
         frames.filter((frame, index) => !isFrame(rows[index], frame)),
         opened.text,
@@ -60,7 +63,7 @@ export function stoppedContract(subject: StoppedDescription): void {
 
     test("a snapshot shows any frame, and leaves the default where it was", async () => {
       for (const [frame, expected] of frames.entries())
-        expectShown(await server.ok("debug_snapshot", { frame }), expected);
+        expectShown(await server.ok("debug_snapshot", { frame: above + frame }), expected);
       expectShown(await server.ok("debug_snapshot"), top);
     });
 
@@ -102,7 +105,9 @@ export function stoppedContract(subject: StoppedDescription): void {
     });
 
     test.each(evaluations)("$expression has its value in frame $frame", async ({ frame, expression, value }) => {
-      expectValues(await server.ok("debug_evaluate", { frame, expressions: [expression] }), { [expression]: value });
+      expectValues(await server.ok("debug_evaluate", { frame: above + frame, expressions: [expression] }), {
+        [expression]: value,
+      });
     });
 
     test("each expression has its own result or error, and numbers are decimal", async () => {
@@ -131,7 +136,11 @@ export function stoppedContract(subject: StoppedDescription): void {
 
     test.runIf(has("memory"))("memory is read at an expression or a number, and searched", async () => {
       const { frame, expression, text } = memory;
-      const { body } = await server.ok("debug_memory", { frame, address: expression, size: text.length });
+      const { body } = await server.ok("debug_memory", {
+        frame: above + frame,
+        address: expression,
+        size: text.length,
+      });
       const [address, bytes] = body[0].split("  ");
       expect(Buffer.from(bytes.replaceAll(" ", ""), "hex").toString()).toBe(text);
       expect((await server.ok("debug_memory", { address, size: text.length })).body).toEqual(body);
@@ -163,6 +172,8 @@ export function stoppedContract(subject: StoppedDescription): void {
       expect(BigInt(rows[0][1])).toBe(await register(registers.instruction));
       expect(BigInt(rows[1][1]) - BigInt(rows[0][1])).toBe(BigInt(rows[0][2].length / 2));
       const named = await server.ok("debug_disassemble", { address: subject.symbol ?? top.function, count: 1 });
+      if (subject.bareDisassembly)
+        return expect(named.body).toEqual([expect.stringContaining(`; ${basename(top.file)}:`)]);
       expect(named.body).toEqual([expect.stringMatching(new RegExp(`; \\S+!${top.function}( |$)`))]);
     });
 

@@ -12,6 +12,8 @@ const LEAST_READ = 65;
 /** Threads and their frames, kept until the target next runs. */
 export class Frames {
   readonly modules = new Map<number | string, P.Module>();
+  /** Corrects a stack as it is read. */
+  mend: ((frames: P.StackFrame[]) => Promise<P.StackFrame[]>) | undefined;
   readonly #connection: Connection;
   readonly #adapter: Adapter;
   readonly #read = new Map<number, { levels: number; frames: Promise<P.StackFrame[]> }>();
@@ -69,7 +71,7 @@ export class Frames {
         refusal = error;
       });
     const frames = answer?.stackFrames?.filter(({ presentationHint }) => presentationHint !== "label") ?? [];
-    if (frames.length > 0) return frames;
+    if (frames.length > 0) return this.mend?.(frames) ?? frames;
     if (!(await this.threads()).some(({ id }) => id === threadId))
       throw new RingsideError("NO_SUCH_THREAD", `There is no thread ${threadId}.`);
     if (refusal) throw refusal;

@@ -5,7 +5,7 @@ import { writesOf } from "../native.ts";
 import { exitCode, leave } from "./delve/ending.ts";
 import { memory, registers } from "./delve/machine.ts";
 import { recipe } from "./delve/recipe.ts";
-import { crash, restate, stopAtEntry } from "./delve/stops.ts";
+import { crash, restate, stopAtEntry, withFaultingLine } from "./delve/stops.ts";
 import { isSystem } from "./delve/system.ts";
 import { expression, pagerOf, variable, variableWriter } from "./delve/values.ts";
 
@@ -26,6 +26,7 @@ export const delve: Adapter = {
   leave,
   async configure(parts) {
     parts.values.pager = pagerOf(parts);
+    parts.frames.mend = (frames) => withFaultingLine(parts, frames);
     await Promise.all([listProgram(parts), stopAtEntry(parts)]);
   },
   abilities: (parts) => ({

@@ -35,6 +35,17 @@ export async function restate(parts: Parts, stopped: Stopped): Promise<Stopped> 
   return arbitrary ? { ...stopped, threadId: await ownGoroutine(parts) } : stopped;
 }
 
+/** Delve takes the address of a fault for a return address, and so may name the line before. */
+export async function withFaultingLine({ connection }: Parts, frames: P.StackFrame[]): Promise<P.StackFrame[]> {
+  const index = frames.findIndex(({ name }) => name === "runtime.sigpanic");
+  const faulted = index < 0 ? undefined : frames[index + 1];
+  if (!faulted?.instructionPointerReference) return frames;
+  const request = { memoryReference: faulted.instructionPointerReference, instructionCount: 1 };
+  const [at] = (await connection.request("disassemble", request).catch(orElse(undefined)))?.instructions ?? [];
+  const line = at?.location?.path === faulted.source?.path ? at?.line : undefined;
+  return line ? frames.map((frame) => (frame === faulted ? { ...frame, line } : frame)) : frames;
+}
+
 export async function crash(
   parts: Parts,
   { threadId: thread = CURRENT, text }: Stopped,

@@ -1,0 +1,46 @@
+// The Go programs under test/programs/go, and a Go that stays off the network.
+import { execFileSync, spawnSync } from "node:child_process";
+import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { afterAll } from "vitest";
+import { CHECKOUT } from "./client.ts";
+
+export const GO_PROGRAMS = join(CHECKOUT, "test", "programs", "go");
+export const scratch = mkdtempSync(join(tmpdir(), "ringside-go-"));
+afterAll(() => rmSync(scratch, { recursive: true, force: true }));
+
+// Telemetry is switched off by a file, not by a variable.
+mkdirSync(join(scratch, "go", "telemetry"), { recursive: true });
+writeFileSync(join(scratch, "go", "telemetry", "mode"), "off");
+export const GO_ENV = {
+  GOTOOLCHAIN: "local",
+  GOPROXY: "off",
+  GOFLAGS: "-buildvcs=false",
+  CGO_ENABLED: "0",
+  XDG_CONFIG_HOME: scratch,
+  DEBUGINFOD_URLS: "",
+};
+export const goServer = { env: GO_ENV, roots: [GO_PROGRAMS] };
+
+export function buildGo(name: string): string {
+  const path = join(scratch, name);
+  const options = { cwd: GO_PROGRAMS, env: { ...process.env, ...GO_ENV } };
+  execFileSync("go", ["build", "-gcflags=all=-N -l", "-o", path, `./${name}`], options);
+  return path;
+}
+
+export function goCore(program: string, ...args: string[]): string {
+  const cwd = mkdtempSync(join(scratch, "core-"));
+  const env = { ...process.env, GOTRACEBACK: "crash" };
+  spawnSync("sh", ["-c", 'ulimit -c unlimited; exec "$@"', "sh", program, ...args], { cwd, env });
+  const [name] = readdirSync(cwd);
+  if (!name) throw new Error("No core was written: kernel.core_pattern must name a file in the working folder.");
+  return join(cwd, name);
+}
+
+export function goLine(path: string, name: string, text: string) {
+  const file = join(GO_PROGRAMS, path);
+  const lines = readFileSync(file, "utf8").split("\n");
+  return { function: name, file, line: lines.findIndex((line) => line.includes(text)) + 1 };
+}
