@@ -52,7 +52,7 @@ export function expectLines(reply: Reply, patterns: RegExp[]): void {
 
 /** The marked source line is the one in the file on disk. */
 export function expectSource(reply: Reply, { file, line }: Line): void {
-  const marked = reply.body.flatMap((row) => row.match(/^> (\d+) +(.*)$/)?.slice(1) ?? []);
+  const marked = reply.body.flatMap((row) => row.match(/^> (\d+)\s+(.*)$/)?.slice(1) ?? []);
   expect(marked, reply.text).toEqual([String(line), readFileSync(file, "utf8").split("\n")[line - 1]?.trim()]);
 }
 
