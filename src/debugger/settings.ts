@@ -11,6 +11,8 @@ export interface CustomAdapter {
   extensions?: string[];
   /** Added to the arguments of its launch request. */
   launch?: Record<string, unknown>;
+  /** The language of its expressions. Without it, none is proven harmless. */
+  guard?: "python" | "go" | "native";
 }
 
 /** Programs are absolute paths, or bare names to look for on PATH. */

@@ -24,6 +24,7 @@ const customAdapter = z
     port: port.describe("The loopback port at which it listens; without it, stdin and stdout"),
     extensions: z.array(z.string().regex(/^\.[^\s\\/]+$/, 'expected an extension such as ".rb"')),
     launch: z.record(z.string(), z.unknown()).describe("Added to the arguments of its launch request"),
+    guard: z.enum(["python", "go", "native"]).describe("The language of its expressions; without it, none is proven"),
   })
   .partial()
   .refine(({ command, port }) => command !== undefined || port !== undefined, "needs command or port")

@@ -56,7 +56,13 @@ export class Transport {
     const { start, address, scratch } = this.#recipe;
     if (!start) return this.#dial(address, job, false);
     const { command, args, announces, cwd, env } = start;
-    const { child, ended } = await this.#start(command, args, { cwd, env, scratch });
+    const stdio = Array<"pipe">(start.programStreams ? 6 : 3).fill("pipe");
+    const { child, ended } = await this.#start(command, args, { cwd, env, scratch, stdio });
+    if (start.programStreams) {
+      const [stdin, stdout, stderr] = (child.stdio.slice(3) as Socket[]).map((pipe) => pipe.on("error", () => {}));
+      this.#serveAsProgram({ stdin, stdout, stderr });
+    }
+    for (const notice of this.#recipe.notices ?? []) this.#output({ stream: "debug", text: `${notice}\n` });
     const note = (text: string) => this.note(text);
     const [stdin, stdout, stderr] = [child.stdin as Writable, child.stdout as Readable, child.stderr as Readable];
     stderr.setEncoding("utf8").on("data", note);
@@ -73,7 +79,7 @@ export class Transport {
         throw new RingsideError("LAUNCH_FAILED", "The debug adapter did not start.", { detail: this.diagnostics });
       port = Number(announces?.exec(this.diagnostics)?.[1]) || undefined;
     }
-    if (announces && this.#recipe.verb === "launch") this.#serveAsProgram(child);
+    if (this.#recipe.verb === "launch") this.#serveAsProgram(child);
     return this.#dial({ host: "127.0.0.1", port }, job, true);
   }
 
@@ -105,7 +111,7 @@ export class Transport {
     return { processId: child.pid };
   }
 
-  #serveAsProgram(child: KeptProcess["child"]): void {
+  #serveAsProgram(child: Partial<Pick<KeptProcess["child"], "stdin" | "stdout" | "stderr">>): void {
     this.stdin = child.stdin ?? undefined;
     for (const stream of ["stdout", "stderr"] as const)
       child[stream]?.setEncoding("utf8").on("data", (text: string) => this.#output({ stream, text }));
@@ -114,7 +120,7 @@ export class Transport {
   async #start(
     command: string,
     args: string[],
-    options: { cwd?: string; env?: NodeJS.ProcessEnv; scratch?: string[] },
+    options: { cwd?: string; env?: NodeJS.ProcessEnv; scratch?: string[]; stdio?: "pipe"[] },
   ) {
     const kept = new KeptProcess(command, args, { ...options, graceMs: this.#graceMs });
     this.#kept.push(kept);

@@ -1,28 +1,56 @@
-import { EFFECTS } from "../../../debugger/effects.ts";
+import { dirname } from "node:path";
+import type { AttachRequest } from "../../../debugger/engine.ts";
+import { effectsOf } from "../../../debugger/guards/syntax.ts";
 import type { CustomAdapter } from "../../../debugger/settings.ts";
 import { RingsideError } from "../../../errors.ts";
-import type { Adapter } from "../adapter.ts";
+import { findPrograms } from "../../../platform/find-program.ts";
+import type { Adapter, Address, Recipe } from "../adapter.ts";
+import { goEffects, nativeEffects, pythonEffects } from "../guard/expressions.ts";
 
-/** An adapter from the configuration. Nothing is known of its language, so only a bare name is taken to be harmless. */
-export function customAdapter(name: string, { command, args = [], port, launch }: CustomAdapter): Adapter {
+const GUARDS = { python: pythonEffects, go: goEffects, native: nativeEffects };
+
+/** An adapter from the configuration. */
+export function customAdapter(name: string, custom: CustomAdapter): Adapter {
   return {
     name,
     exceptionFilters: { always: ["uncaught"], thrown: ["raised", "all"] },
-    expressionEffects: (expression) => (/^[A-Za-z_]\w*$/.test(expression) ? ["read"] : [...EFFECTS]),
+    // In a language that is not known even a bare name may be a call, as Ruby's `exit` is.
+    expressionEffects: custom.guard ? GUARDS[custom.guard] : () => effectsOf(undefined),
     async recipe(request) {
-      const reach = {
-        start: command === undefined ? undefined : { command, args },
-        address: port === undefined ? undefined : { host: "127.0.0.1", port },
-      };
-      if (request.kind === "dump") throw new RingsideError("UNSUPPORTED", `${name} opens no dumps.`);
-      if (request.kind === "attach")
-        return { ...reach, verb: "attach", arguments: { pid: request.pid, processId: request.pid } };
-      const { program, args: words, cwd, env, stopOnEntry, options } = request;
+      if (request.kind === "attach") return attachRecipe(name, custom, request);
+      if (request.kind === "dump" || request.form !== "program")
+        throw new RingsideError("UNSUPPORTED", `${name} only launches a program or attaches.`, {
+          next: "Give program, pid or endpoint, or use another engine.",
+        });
+      const { program, args, cwd = dirname(program), env, stopOnEntry, options } = request;
       return {
-        ...reach,
+        ...reach(name, custom),
         verb: "launch",
-        arguments: { ...launch, ...options, program, args: words, cwd, env, stopOnEntry },
+        arguments: { ...custom.launch, ...options, program, args, cwd, env, stopOnEntry },
       };
     },
   };
+}
+
+/** The protocol leaves attach's arguments to each adapter, so the pid goes by both of its usual names. */
+function attachRecipe(name: string, custom: CustomAdapter, { pid, endpoint, options }: AttachRequest): Recipe {
+  const way = endpoint === undefined ? reach(name, custom) : { address: addressOf(endpoint) };
+  return { ...way, verb: "attach", arguments: { ...options, pid, processId: pid } };
+}
+
+function reach(name: string, { command, args = [], port }: CustomAdapter): Pick<Recipe, "start" | "address"> {
+  const address = port === undefined ? undefined : { host: "127.0.0.1", port };
+  if (command === undefined) return { address };
+  const [path] = findPrograms(command);
+  if (path) return { address, start: { command: path, args } };
+  throw new RingsideError("ENGINE_MISSING", `The adapter ${name} needs ${command}, which was not found.`, {
+    next: `Install it, or correct adapters.${name}.command in the configuration.`,
+  });
+}
+
+function addressOf(endpoint: string): Address {
+  const [, bracketed, plain, port] = /^(?:\[([\da-f:]+)\]|([\w.-]+)):(\d+)$/i.exec(endpoint) ?? [];
+  const host = bracketed ?? plain;
+  if (host && Number(port) > 0 && Number(port) <= 65535) return { host, port: Number(port) };
+  throw new RingsideError("INVALID_ARGUMENT", "That is not an adapter's address.", { next: "Write HOST:PORT." });
 }
