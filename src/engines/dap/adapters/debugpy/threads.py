@@ -9,7 +9,8 @@ import sys
 import threading
 import time
 
-from _pydevd_bundle import pydevd_base_schema, pydevd_frame_utils
+from _pydevd_bundle import pydevd_frame_utils
+from _pydevd_bundle._debug_adapter import pydevd_base_schema
 from _pydevd_bundle.pydevd_api import PyDevdAPI
 from _pydevd_bundle.pydevd_comm_constants import CMD_RETURN, CMD_THREAD_SUSPEND
 from _pydevd_bundle.pydevd_constants import get_current_thread_id, get_global_debugger, get_thread_id
