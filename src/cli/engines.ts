@@ -2,6 +2,7 @@ import type { EngineEntry } from "../debugger/engine.ts";
 import { dapEntries } from "../engines/dap/entry.ts";
 import { dbgEngEntry } from "../engines/dbgeng/entry.ts";
 import { hyperDbgEntry } from "../engines/hyperdbg/entry.ts";
+import { lldbEntry } from "../engines/lldb/entry.ts";
 import { mockEntry } from "../engines/mock/entry.ts";
 import type { Flags } from "./flags.ts";
 
@@ -9,5 +10,5 @@ import type { Flags } from "./flags.ts";
 export function listEngines({ mock, enginePath, symbols, kernel, hyperDbg, adapters }: Flags): EngineEntry[] {
   return mock
     ? [mockEntry]
-    : [hyperDbgEntry(hyperDbg), ...dapEntries(adapters), dbgEngEntry({ enginePath, symbols, kernel })];
+    : [lldbEntry, hyperDbgEntry(hyperDbg), ...dapEntries(adapters), dbgEngEntry({ enginePath, symbols, kernel })];
 }

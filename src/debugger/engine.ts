@@ -68,6 +68,14 @@ export interface Engine {
   open(request: OpenRequest, context: OpenContext): Promise<Target>;
 }
 
+/** A debugger that somebody else runs, and that can be joined. */
+export interface FoundDebugger {
+  pid: number;
+  /** Untrusted. */
+  endpoint: string;
+  status: string;
+}
+
 /** What is known of an engine without loading it. */
 export interface EngineEntry {
   name: string;
@@ -77,5 +85,7 @@ export interface EngineEntry {
   claims(request: OpenRequest): boolean | Promise<boolean>;
   /** Its command guard, for commands that come before there is a target. Without it they have every effect. */
   commandEffects?(command: string): Promise<Effect[]>;
+  /** Looks on this machine only, changes nothing and never fails. */
+  discover?(): Promise<FoundDebugger[]>;
   load(): Promise<Engine>;
 }

@@ -127,6 +127,8 @@ export class Session {
 
   /** Throws unless the target can be read now. Returns its stop, or nothing for one that is read as it runs. */
   readable(): Stop | undefined {
+    const { outlivesProcess, state } = this.target;
+    if (outlivesProcess && !this.closed && (state.kind === "waiting" || state.kind === "exited")) return undefined;
     this.checkAlive();
     return this.target.readsWhileRunning && this.target.state.kind === "running" ? undefined : this.stop();
   }

@@ -3,7 +3,7 @@ import { RingsideError } from "../errors.ts";
 import type { Job } from "../platform/job.ts";
 import { Changes } from "./changes.ts";
 import { EFFECTS, type Effect } from "./effects.ts";
-import type { EngineEntry, OpenContext, OpenRequest } from "./engine.ts";
+import type { EngineEntry, FoundDebugger, OpenContext, OpenRequest } from "./engine.ts";
 import { Family } from "./family.ts";
 import { cancellableBy } from "./jobs.ts";
 import type { Disposition } from "./model.ts";
@@ -74,6 +74,14 @@ export class Sessions {
     return [...this.#slots.values()].flatMap((slot) => slot.session.family.members);
   }
 
+  /** The debuggers found running, which are not sessions until they are joined. */
+  async discover(): Promise<(FoundDebugger & { engine: string })[]> {
+    const found = this.#options.engines.map(async ({ name, discover }) =>
+      ((await discover?.()) ?? []).map((one) => ({ ...one, engine: name })),
+    );
+    return (await Promise.all(found)).flat();
+  }
+
   /** The id may be left out while there is only one tree. */
   get(id: string | undefined): Session {
     const ids = [...this.#slots.keys()];
@@ -93,6 +101,7 @@ export class Sessions {
     if (!slot || session.closed) throw this.#missing(session.id);
     slot.calls++;
     try {
+      if (session.target.refresh) await session.target.refresh();
       return await work();
     } finally {
       slot.calls--;

@@ -39,6 +39,10 @@ export interface Target extends Partial<Abilities> {
   readonly state: TargetState;
   /** Memory, modules, expressions and commands work in the state `running` too, with thread 0 and frame 0 as the place. */
   readonly readsWhileRunning?: boolean;
+  /** It is a debugger that is there with or without a process: those calls also work in `waiting` and `exited`. */
+  readonly outlivesProcess?: boolean;
+  /** Catches up with what somebody else did to the target, before a call uses it. Brief, and never fails. */
+  refresh?(): Promise<void>;
   /** Why this target lacks an ability that others of its engine have, and what to do instead, in our own words. */
   whyNot?(ability: AbilityName): string | undefined;
   threads(): Promise<Thread[]>;

@@ -1,3 +1,4 @@
+import type { FoundDebugger } from "../debugger/engine.ts";
 import { hex } from "../debugger/numbers.ts";
 import type { Session } from "../debugger/session.ts";
 import type { Result, Row } from "./result.ts";
@@ -38,5 +39,13 @@ export function sessionRow(session: Session): Row {
     kind: "session",
     text: `${session.id} ${state} (${engine}, ${origin}) ${description}`,
     fields: { id: session.id, state, engine, origin, simulated, description },
+  };
+}
+
+export function foundRow({ engine, pid, endpoint, status }: FoundDebugger & { engine: string }): Row {
+  return {
+    kind: "debugger",
+    text: `found ${engine}, pid ${pid}, at ${endpoint} (${status})`,
+    fields: { engine, pid, endpoint, status },
   };
 }

@@ -66,7 +66,7 @@ export const attach = defineTool({
           context.sourceRoots,
         );
         return sessions.use(session, async () => {
-          if (session.target.state.kind === "waiting") await session.run.wait(job);
+          if (session.target.state.kind === "waiting" && !session.target.outlivesProcess) await session.run.wait(job);
           const { info, state } = session.target;
           const triaged = state.kind === "stopped" && state.stop.crash !== undefined;
           return report(

@@ -29,6 +29,7 @@ const command = defineTool({
       async run() {
         const { job } = context;
         const stop = session.readable();
+        const before = session.target.state.kind;
         const chosen = args.thread !== undefined || args.frame !== undefined;
         const place = chosen ? await session.place({ thread: args.thread, frame: args.frame ?? 0 }, job) : undefined;
         const { output, cut } = await session.run.interruptible(job, (own) => commands.run(args.command, place, own));
@@ -36,9 +37,9 @@ const command = defineTool({
         const printed = { rows, notes: cut ? [CUT_NOTES[cut]] : [] };
 
         const { state } = session.target;
-        if (stop ? state.kind === "stopped" && state.stop === stop : state.kind === "running")
+        if (stop ? state.kind === "stopped" && state.stop === stop : state.kind === before)
           return sessionResult(session, printed, { notes: rows.length > 0 ? [] : ["The command printed nothing."] });
-        await session.run.wait(job);
+        if (state.kind !== "waiting" || !session.target.outlivesProcess) await session.run.wait(job);
         return report(session, context, { style: "changes" }, printed);
       },
     });

@@ -6,6 +6,7 @@ const LOOPBACK_FORMS = [
   `:?${PORT}`,
   `${HOST}:${PORT}`,
   String.raw`(?:ws|http|connection|connect)://${HOST}:${PORT}(?:/[\w./-]*)?`,
+  String.raw`unix-connect://(?:/[\w.@+-]+)+`,
   `tcp:(?:server=${HOST},port=${PORT}|port=${PORT},server=${HOST})${PASSWORD}`,
   String.raw`npipe:(?:server=\.,pipe=[\w-]+|pipe=[\w-]+,server=\.)${PASSWORD}`,
 ].map((form) => new RegExp(`^${form}$`, "i"));

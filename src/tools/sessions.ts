@@ -2,7 +2,7 @@ import { z } from "zod";
 import type { Effect } from "../debugger/effects.ts";
 import { DISPOSITIONS, type Disposition } from "../debugger/model.ts";
 import type { Session } from "../debugger/session.ts";
-import { sessionResult, sessionRow } from "../render/state.ts";
+import { foundRow, sessionResult, sessionRow } from "../render/state.ts";
 import { counted } from "../render/text.ts";
 import { inSession } from "./arguments.ts";
 import { defineTool } from "./tool.ts";
@@ -10,7 +10,7 @@ import { defineTool } from "./tool.ts";
 const list = defineTool({
   name: "debug_sessions",
   group: "core",
-  description: "List sessions. Other tools need `session` only while there are several.",
+  description: "List sessions and running LLDBs. Other tools need `session` only while there are several.",
   schema: z.strictObject({}),
   leastEffects: ["read"],
   effects: ["read"],
@@ -18,9 +18,14 @@ const list = defineTool({
     effects: ["read"],
     action: "List the sessions",
     async run() {
+      const [found] = await Promise.all([
+        sessions.discover(),
+        ...sessions.list().map(({ target }) => target.refresh?.()),
+      ]);
       const open = sessions.list();
       const notes = open.some(({ target }) => target.info.simulated) ? ["This is a simulation."] : [];
-      return { state: counted(open.length, "session"), rows: open.map(sessionRow), notes };
+      if (found.length > 0) notes.push("Join a debugger that was found with debug_attach and its pid.");
+      return { state: counted(open.length, "session"), rows: [...open.map(sessionRow), ...found.map(foundRow)], notes };
     },
   }),
 });

@@ -1,0 +1,193 @@
+// LLDB announces nothing, so its state is polled while the process runs. At a stop it is read only when a call comes:
+// each of our commands replaces the one that the person repeats with Enter.
+import type { Execution } from "../../debugger/abilities.ts";
+import type { StepKind, Stop, TargetState } from "../../debugger/model.ts";
+import type { TargetListener } from "../../debugger/target.ts";
+import { RingsideError } from "../../errors.ts";
+import { backgroundJob } from "../../platform/job.ts";
+import { isTimeout, within } from "./deadline.ts";
+import { type Prompt, positionOf, shortJob } from "./prompt.ts";
+import type { Sites } from "./sites.ts";
+import { parseHitCounts, parseTarget, type ThreadLine } from "./text.ts";
+
+const FIRST_POLL_MS = 4;
+const SLOWEST_POLL_MS = 500;
+/** A debugger without an event loop answers a resume only at the next stop. */
+const REFUSAL_MS = 1000;
+const STEPS: Partial<Record<StepKind, string>> = {
+  over: "step-over",
+  into: "step-in",
+  out: "step-out",
+  instruction: "step-inst",
+};
+
+const breakpointsIn = ({ reason = "" }: ThreadLine) =>
+  reason.startsWith("breakpoint ") ? [...reason.matchAll(/ (\d+)\.\d+/g)].map(([, number]) => Number(number)) : [];
+
+function stopOf({ id: thread, reason = "" }: ThreadLine): Stop {
+  if (/^(?:one-shot )?(?:breakpoint|watchpoint)/.test(reason)) return { reason: "breakpoint", thread };
+  if (/^(?:step|instruction step|trace)/.test(reason)) return { reason: "step", thread };
+  const code = /\b(?:SIG(?!STOP|INT|TRAP)[A-Z\d]+|EXC_[A-Z_]+)\b|(?<=^Exception )0x[\da-f]+/.exec(reason)?.[0];
+  if (code) return { reason: "exception", thread, crash: { summary: reason, code, details: [] } };
+  return { reason: "pause", thread };
+}
+
+export class Runner implements Execution {
+  state: TargetState = { kind: "waiting" };
+  process: ReturnType<typeof parseTarget> = {};
+  /** The process is stopped only because we asked, by a pause or a breakpoint of ours. */
+  heldByUs = false;
+  readonly #prompt: Prompt;
+  readonly #sites: Sites;
+  readonly #listener: Pick<TargetListener, "stateChanged" | "reached">;
+  #position = "";
+  #hits = new Map<number, number>();
+  #looks: Promise<void> = Promise.resolve();
+  #timer: NodeJS.Timeout | undefined;
+  #delay = FIRST_POLL_MS;
+  /** Counts resumes, so that a look that began before one is not believed. */
+  #resumes = 0;
+  #resuming = false;
+  #pauseWanted = false;
+  #ended = false;
+
+  constructor(prompt: Prompt, sites: Sites, listener: Pick<TargetListener, "stateChanged" | "reached">) {
+    this.#prompt = prompt;
+    this.#sites = sites;
+    this.#listener = listener;
+    prompt.instance.rpc.onLost = (cause) => this.#fail(cause);
+  }
+
+  resume({ reverse }: { reverse?: boolean }): Promise<void> {
+    if (reverse) throw new RingsideError("UNSUPPORTED", "A running LLDB is not driven backwards by this tool.");
+    return this.#go("process continue");
+  }
+
+  async step(kind: StepKind, thread: number): Promise<void> {
+    if (!STEPS[kind])
+      throw new RingsideError("UNSUPPORTED", `A running LLDB has no step ${kind}.`, {
+        next: `Its steps are: ${Object.keys(STEPS).join(", ")}.`,
+      });
+    // Stepping out starts from the selected frame, and the step itself moves the selection.
+    await this.#prompt.inTurn(shortJob(), async () => {
+      await this.#prompt.ask(`thread select ${await this.#prompt.indexOf(thread)}`);
+      await this.#prompt.ask("frame select 0");
+    });
+    await this.#go(`thread ${STEPS[kind]}`);
+  }
+
+  async pause(): Promise<void> {
+    if (this.state.kind === "waiting")
+      throw new RingsideError("NOT_STOPPED", "That debugger has no process.", {
+        next: "Start one with debug_command.",
+      });
+    this.#pauseWanted = true;
+    await within(shortJob(), this.#prompt.send("process interrupt"));
+    this.#pollSoon();
+  }
+
+  /** Reads LLDB's state, and reports it if it is new. */
+  look(): Promise<void> {
+    const look = this.#looks.then(() => this.#look());
+    this.#looks = look.catch(() => {}).then(() => this.#poll());
+    return look;
+  }
+
+  end(): void {
+    this.#ended = true;
+    clearTimeout(this.#timer);
+  }
+
+  async #go(command: string): Promise<void> {
+    await this.#prompt.inTurn(shortJob(), async () => {
+      this.#resumes++;
+      this.#resuming = true;
+      try {
+        await within(backgroundJob(REFUSAL_MS), this.#prompt.ask(command));
+      } catch (error) {
+        if (!isTimeout(error)) throw error;
+      } finally {
+        this.#resuming = false;
+      }
+      this.#enter({ kind: "running" });
+    });
+    this.#pollSoon();
+  }
+
+  #pollSoon(): void {
+    this.#delay = FIRST_POLL_MS;
+    this.#poll();
+  }
+
+  #poll(): void {
+    clearTimeout(this.#timer);
+    if (this.#ended || (this.state.kind !== "running" && this.state.kind !== "waiting")) return;
+    this.#timer = setTimeout(() => this.look().catch(() => {}), this.#delay).unref();
+    this.#delay = Math.min(SLOWEST_POLL_MS, this.#delay * 1.3);
+  }
+
+  async #look(): Promise<void> {
+    if (this.#ended || this.#resuming) return;
+    const resumes = this.#resumes;
+    const isCurrent = () => resumes === this.#resumes && !this.#ended;
+    // Not `process status`: it unwinds a running thread, and LLDB then shows that stale frame at the next stop.
+    const listing = await this.#prompt.send("target list").catch(async (error: unknown) => {
+      if (!(await this.#prompt.instance.debuggers()).includes(this.#prompt.id)) this.#fail("Its debugger was deleted.");
+      throw error;
+    });
+    if (!isCurrent()) return;
+    this.process = parseTarget(listing.text);
+    const { state = "unloaded" } = this.process;
+    if (["running", "stepping", "launching", "attaching"].includes(state)) return this.#enter({ kind: "running" });
+    if (state === "exited") {
+      const code = /exited with status = (-?\d+)/.exec((await this.#prompt.send("process status")).text)?.[1];
+      return code === undefined ? undefined : this.#enter({ kind: "exited", code: Number(code) });
+    }
+    if (!["stopped", "crashed", "suspended"].includes(state)) return this.#enter({ kind: "waiting" });
+
+    const threads = await this.#prompt.threads().catch(() => []);
+    const hits = parseHitCounts((await this.#prompt.send("breakpoint list --brief")).text);
+    if (!isCurrent() || threads.length === 0) return;
+    const hitAgain = [...hits].some(([number, count]) => count > (this.#hits.get(number) ?? 0));
+    const position = positionOf(threads);
+    const isNew = this.state.kind !== "stopped" || hitAgain || position !== this.#position;
+    this.#hits = hits;
+    this.#position = position;
+    if (isNew) await this.#stopped(threads);
+  }
+
+  async #stopped(threads: ThreadLine[]): Promise<void> {
+    const causes = threads.filter(({ reason }) => reason).sort((a, b) => Number(b.selected) - Number(a.selected));
+    const stops: Stop[] = [];
+    for (const thread of causes.length > 0 ? causes : threads.slice(0, 1)) {
+      const numbers = breakpointsIn(thread);
+      const ours = numbers.flatMap((number) => this.#sites.idOf(number) ?? []);
+      const breakpoints = ours.length > 0 ? await this.#listener.reached(ours, thread.id) : [];
+      if (breakpoints.length > 0) stops.push({ reason: "breakpoint", thread: thread.id, breakpoints });
+      else if (ours.length === 0 || ours.length < numbers.length) stops.push(stopOf(thread));
+      // The person may have been looking at this stop for a while, if we did not see the process run to it.
+      else if (this.state.kind !== "running") stops.push(stopOf(thread));
+      else if (this.#pauseWanted) stops.push({ reason: "pause", thread: thread.id });
+    }
+    const [stop] = stops;
+    if (this.#ended) return;
+    if (!stop) return this.#go("process continue");
+    const heldByUs = stop.breakpoints !== undefined || (stop.reason === "pause" && this.#pauseWanted);
+    this.#pauseWanted = false;
+    this.#enter({ kind: "stopped", stop });
+    this.heldByUs = heldByUs;
+  }
+
+  #enter(state: TargetState): void {
+    if (this.#ended || (state.kind !== "stopped" && JSON.stringify(state) === JSON.stringify(this.state))) return;
+    this.state = state;
+    this.heldByUs = false;
+    this.#delay = FIRST_POLL_MS;
+    this.#listener.stateChanged(state);
+  }
+
+  #fail(cause: string): void {
+    this.#enter({ kind: "failed", cause });
+    this.end();
+  }
+}

@@ -1,0 +1,60 @@
+// Our breakpoints among the person's. Only those that we set are ever deleted.
+import type { Breakpoints } from "../../debugger/abilities.ts";
+import type { Binding, BreakpointSite, Location } from "../../debugger/model.ts";
+import { hex } from "../../debugger/numbers.ts";
+import { RingsideError } from "../../errors.ts";
+import { type Prompt, quoted, shortJob } from "./prompt.ts";
+
+/** Marks them in the person's list. Ids are per target, so the name also keeps ours apart from another target's. */
+const NAME = "ringside";
+
+function optionsFor(location: Location): string {
+  if (location.kind === "address") return `--address ${hex(location.address)}`;
+  if (location.kind === "line") return `--file ${quoted(location.file)} --line ${location.line}`;
+  return `--name ${quoted(location.name)}${location.module ? ` --shlib ${quoted(location.module)}` : ""}`;
+}
+
+export class Sites implements Breakpoints {
+  readonly #prompt: Prompt;
+  readonly #sites = new Map<number, { number: number; name: string }>();
+  readonly #prefix = `${NAME}_${crypto.randomUUID().slice(0, 8)}`;
+
+  constructor(prompt: Prompt) {
+    this.#prompt = prompt;
+  }
+
+  async set(id: number, site: BreakpointSite): Promise<Binding> {
+    if (site.kind !== "code")
+      throw new RingsideError("UNSUPPORTED", `A running LLDB takes no ${site.kind} breakpoint through this tool.`, {
+        next: "Set it with debug_command.",
+      });
+    const name = `${this.#prefix}_${Math.abs(id)}${id < 0 ? "n" : ""}`;
+    const command = `breakpoint set ${optionsFor(site.location)} --breakpoint-name ${NAME} --breakpoint-name ${name}`;
+    return this.#prompt.inTurn(shortJob(), async () => {
+      const text = await this.#prompt.ask(command);
+      const [, number, outcome = ""] = /^Breakpoint (\d+): (.*)$/m.exec(text) ?? [];
+      this.#sites.set(id, { number: Number(number), name });
+      if (!number || outcome.startsWith("no locations"))
+        return { bound: false, why: "no loaded module has code there; LLDB keeps it pending" };
+      const [, owner, position] = /^where = .*?`(.*?)(?: \+ \d+)? at (.+?:\d+)/.exec(outcome) ?? [];
+      return { bound: true, where: position ? `${owner} ${position}` : outcome.replace(/^where = |\.$/g, "") };
+    });
+  }
+
+  async remove(id: number): Promise<void> {
+    const site = this.#sites.get(id);
+    if (!site) return;
+    await this.#prompt.inTurn(shortJob(), () => this.#prompt.send(`breakpoint delete ${site.name}`));
+    this.#sites.delete(id);
+  }
+
+  /** Out of turn, so that a busy LLDB still gets the commands before the connection ends. */
+  removeAll(): Promise<unknown> {
+    return Promise.all([...this.#sites.values()].map(({ name }) => this.#prompt.send(`breakpoint delete ${name}`)));
+  }
+
+  /** The session's id for one of LLDB's breakpoints, unless it is the person's. */
+  idOf(number: number): number | undefined {
+    return [...this.#sites].find(([, site]) => site.number === number)?.[0];
+  }
+}

@@ -1,0 +1,134 @@
+// A real LLDB 21, with this test as the person at its prompt.
+import { type ChildProcessWithoutNullStreams, execFileSync, spawn } from "node:child_process";
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { afterAll, beforeAll, expect, test, vi } from "vitest";
+import { approve, CHECKOUT, startServer, type TestServer } from "../support/client.ts";
+import { toolPath } from "../support/tools.ts";
+
+const home = mkdtempSync(join(tmpdir(), "ringside-lldb-"));
+const program = join(home, "till");
+const env = { HOME: home, DEBUGINFOD_URLS: "" };
+const started: ChildProcessWithoutNullStreams[] = [];
+let server: TestServer;
+let person: Awaited<ReturnType<typeof startLldb>>;
+
+async function startLldb(listen: string) {
+  const lldb = spawn(toolPath("lldb"), ["--no-lldbinit", "-o", `protocol-server start MCP ${listen}`], {
+    env: { ...process.env, ...env },
+  });
+  started.push(lldb);
+  let screen = "";
+  lldb.stdout.on("data", (chunk) => {
+    screen += chunk;
+  });
+  const sees = (pattern: RegExp) =>
+    vi.waitFor(() => pattern.exec(screen) ?? expect.fail(`${pattern} is not in:\n${screen}`), 30_000);
+  const [, endpoint] = await sees(/listeners: (\S+?),?\s/);
+  const types = (command: string, answer: RegExp) => {
+    screen = "";
+    lldb.stdin.write(`${command}\n`);
+    return sees(answer);
+  };
+  return { lldb, endpoint, types };
+}
+
+const command = (text: string, more = {}) => server.ok("debug_command", { command: text, ...more });
+const evaluate = async (expressions: string[], more = {}) =>
+  (await server.ok("debug_evaluate", { expressions, ...more })).body.join("\n");
+const inspect = async (text: string, more = {}) =>
+  (await server.ok("debug_inspect", { ref: Number(/@(\d+)/.exec(text)?.[1]), ...more })).body.join("\n");
+
+beforeAll(async () => {
+  execFileSync("gcc", ["-g", "-o", program, join(CHECKOUT, "test/lldb/till.c")]);
+  [person, server] = await Promise.all([
+    startLldb("listen://127.0.0.1:0"),
+    startServer({ env, elicit: approve, roots: [CHECKOUT] }),
+  ]);
+});
+afterAll(async () => {
+  await server.close();
+  for (const lldb of started) lldb.kill("SIGKILL");
+  rmSync(home, { recursive: true });
+});
+
+test("commands work before there is a process, and one that starts it returns the stop", async () => {
+  const { endpoint } = person;
+  expect((await server.fails("debug_attach", { endpoint, debugger: "new" })).code).toBe("UNSUPPORTED");
+  expect((await server.ok("debug_attach", { endpoint })).text).toMatch(/waiting\n[\s\S]*no target, no process/);
+  expect((await command("version")).text).toContain("lldb version");
+  expect((await server.fails("debug_command", { command: "bt" })).code).toBe("COMMAND_FAILED");
+  await command(`target create ${program}`);
+  await command("breakpoint set -f till.c -l 10");
+  const stop = await command("run");
+  expect(stop.head).toBe("s1 stopped: breakpoint");
+  expect(stop.text).toMatch(/#0 total .*till.c:10\n#1 main .*till.c:17/);
+  expect(stop.text).toMatch(/> ?10 +sum \+=/);
+  expect(stop.text).toContain("first = {price: 10, qty: 1}");
+});
+
+test("values are read and paged, and the person's frame stays selected", async () => {
+  await person.types("frame select 1", /frame #1/);
+  expect(await evaluate(["count * 21", "items[1].qty", "nope"])).toMatch(/= 42\n.*= 4\n.*undeclared/);
+  expect(await inspect(await evaluate(["items"]))).toMatch(/price = 10\nqty = 1/);
+  expect(await inspect(await evaluate(["big"]), { offset: 70_000, count: 2 })).toMatch(/\[70000\] = 7\n\[70001\] = 0/);
+  expect((await command("frame info", { frame: 0 })).text).toContain("total");
+  expect((await server.ok("debug_modules", { match: "till" })).text).toContain("till");
+  expect((await person.types("frame info", /frame #(\d)/))[1]).toBe("1");
+});
+
+test("it sees the person's step, and makes its own", async () => {
+  await person.types("frame select 0", /frame #0/);
+  await person.types("next", /stop reason = step over/);
+  expect((await server.ok("debug_snapshot")).text).toMatch(/stopped: step[\s\S]*till.c:9[\s\S]*sum = 10/);
+  await person.types("breakpoint disable 1", /disabled/);
+  expect((await server.ok("debug_step", { kind: "out" })).text).toMatch(/stopped: step[\s\S]*#0 main/);
+});
+
+test("conditions, until and pause work, and close removes only our breakpoints", async () => {
+  await server.ok("debug_breakpoints", { action: "add", at: ["till.c:11"], condition: "round == 3" });
+  expect((await server.ok("debug_continue")).text).toMatch(/stopped: breakpoint 1[\s\S]*round = 3/);
+  expect((await server.ok("debug_continue", { until: "till.c:8" })).text).toMatch(/stopped: until[\s\S]*round = 4/);
+  expect((await server.ok("debug_continue", { timeout_ms: 100 })).head).toBe("s1 running");
+  expect((await server.ok("debug_pause")).head).toBe("s1 stopped: pause");
+  expect((await command("breakpoint list")).text.match(/^\d+:/gm)).toHaveLength(2);
+  expect((await server.ok("debug_close")).text).toContain("left as it was");
+  await server.ok("debug_attach", { endpoint: person.endpoint });
+  const list = await command("breakpoint list");
+  expect(list.head).toContain("stopped");
+  expect(list.text.match(/^\d+:/gm)).toEqual(["1:"]);
+});
+
+test.each([["--read-only"], ["--mode", "observe"]])("%s reads and changes nothing", async (...flags) => {
+  const guarded = await startServer({ env, flags });
+  try {
+    await guarded.ok("debug_attach", { endpoint: person.endpoint });
+    expect((await guarded.ok("debug_command", { command: "bt" })).text).toContain("main");
+    expect((await guarded.ok("debug_evaluate", { expressions: ["big[70000]"] })).text).toContain("= 7");
+    expect((await guarded.fails("debug_evaluate", { expressions: ["mode = 1"] })).code).toBe("FORBIDDEN");
+    expect((await guarded.fails("debug_command", { command: "process kill" })).code).toBe("FORBIDDEN");
+  } finally {
+    await guarded.close();
+  }
+});
+
+test("an exit and a crash are reported, and commands work between them", async () => {
+  await evaluate(["mode = 1"]);
+  expect((await server.ok("debug_continue")).head).toBe("s2 exited: 3");
+  await command("breakpoint set -n main");
+  await command("run");
+  await evaluate(["mode = 2"]);
+  expect((await server.ok("debug_continue")).text).toMatch(/stopped: exception[\s\S]*SIGSEGV[\s\S]*till.c:20/);
+  expect((await server.ok("debug_close", { target: "terminate" })).text).toContain("was ended");
+});
+
+test("a second LLDB is joined on a Unix socket, and its death fails only its session", async () => {
+  const other = await startLldb(`accept://${join(home, "lldb.sock")}`);
+  const first = await server.ok("debug_attach", { endpoint: person.endpoint });
+  const { session } = await server.ok("debug_attach", { endpoint: other.endpoint });
+  expect((await command("target list", { session })).text).toContain("No targets");
+  other.lldb.kill("SIGKILL");
+  expect((await server.ok("debug_wait", { session })).head).toContain("failed");
+  expect((await command("target list", { session: first.session })).text).toContain(program);
+});

@@ -1,0 +1,22 @@
+#include <unistd.h>
+struct item { int price; int qty; };
+static int big[100000] = {[70000] = 7};
+volatile int mode;
+
+int total(struct item *items, int count, int round) {
+  struct item first = items[0];
+  int sum = 0;
+  for (int i = 0; i < count; i++)
+    sum += items[i].price * items[i].qty;
+  return sum + first.qty + big[0];
+}
+
+int main(void) {
+  struct item items[2] = {{10, 1}, {3, 4}};
+  for (int round = 0; mode == 0; round++) {
+    total(items, 2, round);
+    usleep(2000);
+  }
+  if (mode == 2) *(volatile int *)0 = 1;
+  return 3;
+}
