@@ -8,6 +8,8 @@ import type { Job } from "../../platform/job.ts";
 import type { Connection } from "./connection.ts";
 import type { Frames } from "./frames.ts";
 import type { Events, P, Stopped } from "./protocol.ts";
+import type { Runner } from "./runner.ts";
+import type { Transport } from "./transport.ts";
 import type { Values } from "./values.ts";
 
 export interface Address {
@@ -25,6 +27,8 @@ export interface Recipe {
     env?: Record<string, string>;
     /** It prints where it listens, and the first group is the port. Its own streams are then the program's. */
     announces?: RegExp;
+    /** It gets the program's stdin, stdout and stderr as its descriptors 3, 4 and 5. */
+    programStreams?: boolean;
   };
   /** Without this or `announces`, it speaks on its stdin and stdout. */
   address?: Address;
@@ -32,6 +36,8 @@ export interface Recipe {
   arguments: Record<string, unknown>;
   /** Folders that are removed with the session. */
   scratch?: string[];
+  /** What the user should know of how the adapter was chosen. Shown as debug output. */
+  notices?: string[];
 }
 
 /** What an adapter's own code may use of its session. */
@@ -49,6 +55,10 @@ export interface Adapter {
   recipe(request: OpenRequest, settings: AdapterSettings, job: Job): Promise<Recipe>;
   /** For a child process that the adapter announces. */
   childRecipe?(configuration: Record<string, unknown>, parent: Recipe): Recipe;
+  /** Runs before the first request, to replace requests and amend events. */
+  connected?(parts: Parts, own: { runner: Runner; transport: Transport }): void;
+  /** Tidies a frame. */
+  frame?(frame: Frame): Frame;
   /** Runs once the adapter takes configuration, before any is sent. */
   prepare?(parts: Parts, job: Job): Promise<void>;
   /** The target need not be held to change its breakpoints. */
@@ -64,6 +74,8 @@ export interface Adapter {
   expressionEffects(expression: string): Effect[];
   /** Makes text fit to send, where the adapter would take some expressions for commands or read numbers otherwise. */
   expression?(written: string): string;
+  /** The `context` in which to evaluate this text, if not `watch`. */
+  context?(expression: string): string;
   /** Whether a value, as the adapter shows it, makes a condition true. */
   isTrue?(value: string): boolean;
   isSystem?(frame: Frame): boolean;

@@ -24,6 +24,8 @@ export function orElse<Fallback>(fallback: Fallback): (error: unknown) => Fallba
   };
 }
 
+type Send<Name extends keyof Requests> = (args: Requests[Name][0], job?: Job) => Promise<Requests[Name][1]>;
+
 /** One conversation with a debug adapter. */
 export class Connection {
   /** Only what is advertised may be sent: some adapters die of a request that they do not know. */
@@ -34,6 +36,8 @@ export class Connection {
   readonly #output: Writable;
   readonly #pending = new Map<number, (answer: P.Response | RingsideError) => void>();
   readonly #listeners = new Map<string, ((body: never) => void)[]>();
+  readonly #replaced = new Map<string, unknown>();
+  readonly #amendments = new Map<string, (body: never) => unknown>();
   #sequence = 0;
   #open = true;
 
@@ -66,8 +70,25 @@ export class Connection {
     return new Promise((resolve) => this.on(event, resolve));
   }
 
+  /** Stands in for a request that the adapter lacks or gets wrong. `send` is the adapter's own. */
+  replace<Name extends keyof Requests>(command: Name, by: (send: Send<Name>) => Send<Name>): void {
+    this.#replaced.set(
+      command,
+      by((args, job) => this.#ask(command, args, job)),
+    );
+  }
+
+  /** Corrects an event before any listener has it. */
+  amend<Name extends keyof Events>(event: Name, amendment: (body: Events[Name]) => Events[Name]): void {
+    this.#amendments.set(event, amendment);
+  }
+
   /** With a job, it is given up on cancellation and at the deadline. */
   request<Name extends keyof Requests>(command: Name, args: Requests[Name][0], job?: Job): Promise<Requests[Name][1]> {
+    return (this.#replaced.get(command) as Send<Name> | undefined)?.(args, job) ?? this.#ask(command, args, job);
+  }
+
+  #ask<Name extends keyof Requests>(command: Name, args: Requests[Name][0], job?: Job): Promise<Requests[Name][1]> {
     if (!this.#open) return Promise.reject(gone());
     const seq = this.#send({ type: "request", command, arguments: args });
     return new Promise((resolve, reject) => {
@@ -105,7 +126,8 @@ export class Connection {
     else if (message.type === "request") void this.#serve(message as P.Request);
     else {
       const { event, body = {} } = message as P.Event;
-      for (const listener of this.#listeners.get(event) ?? []) listener(body as never);
+      const amended = this.#amendments.get(event)?.(body as never) ?? body;
+      for (const listener of this.#listeners.get(event) ?? []) listener(amended as never);
     }
   }
 

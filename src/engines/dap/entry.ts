@@ -32,12 +32,12 @@ export function dapEntries(settings: AdapterSettings): EngineEntry[] {
       async () => (await import("./adapters/delve.ts")).delve,
     ),
     {
-      ...entry("lldb-dap", NATIVE, async () => (await import("./adapters/lldb.ts")).lldb),
+      ...entry("lldb-dap", [...NATIVE, "dumps"], async () => (await import("./adapters/lldb.ts")).lldb),
       commandEffects: async (command) =>
         (await import("../../debugger/guards/lldb-command.ts")).lldbCommandEffects(command),
     },
     {
-      ...entry("gdb", NATIVE, async () => (await import("./adapters/gdb.ts")).gdb),
+      ...entry("gdb", [...NATIVE, "dumps"], async () => (await import("./adapters/gdb.ts")).gdb),
       commandEffects: async (command) => (await import("./guard/gdb-command.ts")).gdbCommandEffects(command),
     },
   ];

@@ -88,12 +88,13 @@ export class Frames {
   }: P.StackFrame): Frame {
     const module = moduleId === undefined ? undefined : this.modules.get(moduleId);
     const file = source?.sourceReference ? undefined : source?.path;
-    const frame: Frame = {
+    const plain: Frame = {
       function: name || undefined,
       module: module && basename(module.name),
       address: pointer && /^0x[\da-f]+$/i.test(pointer) ? BigInt(pointer) : undefined,
       source: file && line > 0 ? { file, line } : undefined,
     };
+    const frame = this.#adapter.frame?.(plain) ?? plain;
     const played = presentationHint === "subtle" || source?.presentationHint === "deemphasize";
     return { ...frame, system: this.#adapter.isSystem?.(frame) ?? (played || !frame.source) };
   }

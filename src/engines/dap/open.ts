@@ -52,8 +52,10 @@ export async function openTarget(
     const info = infoOf(adapter, request);
     const locator = new SourceLocator(async () => [...info.folders, ...(await context.sourceRoots())]);
     const sites = new Sites(parts, adapter, listener, locator);
+    parts.values.unhindered = (work) => sites.without(work);
     const runner = new Runner(parts, adapter, sites, listener);
     followEvents(connection, adapter, info, listener, transport);
+    adapter.connected?.(parts, { runner, transport });
     followChildren(connection, adapter, recipe, request, context);
     void connection.closed.then(() => runner.end({ kind: "failed", cause: lossText(info) }));
     const settled = new Promise<TargetState>((resolve) => {

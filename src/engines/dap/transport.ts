@@ -14,12 +14,15 @@ import type { P } from "./protocol.ts";
 
 /** If the server is killed, an adapter has this long to let go of a process that it attached to. */
 const RELEASE_MS = 5000;
+const ERRORS_KEPT = 64_000;
 const RETRY_MS = 50;
 const DIAGNOSTICS_KEPT = 4000;
 
 export class Transport {
   /** The end of what the adapter itself printed, for when it fails. */
   diagnostics = "";
+  /** The end of the program's standard error, where we hold it. A runtime's last words are there. */
+  lastErrors = "";
   /** The program's standard input, where we hold it. */
   stdin: Writable | undefined;
   readonly #recipe: Recipe;
@@ -113,6 +116,9 @@ export class Transport {
 
   #serveAsProgram(child: Partial<Pick<KeptProcess["child"], "stdin" | "stdout" | "stderr">>): void {
     this.stdin = child.stdin ?? undefined;
+    child.stderr?.on("data", (text: string) => {
+      this.lastErrors = (this.lastErrors + text).slice(-ERRORS_KEPT);
+    });
     for (const stream of ["stdout", "stderr"] as const)
       child[stream]?.setEncoding("utf8").on("data", (text: string) => this.#output({ stream, text }));
   }

@@ -1,19 +1,38 @@
-import { dirname } from "node:path";
-import { EFFECTS } from "../../../debugger/effects.ts";
-import { RingsideError } from "../../../errors.ts";
-import type { Adapter } from "../adapter.ts";
+import type { Abilities } from "../../../debugger/abilities.ts";
+import type { Adapter, Parts } from "../adapter.ts";
+import { nativeEffects } from "../guard/expressions.ts";
+import { commandsOf } from "./lldb/commands.ts";
+import { machineAbilities } from "./lldb/machine.ts";
+import { isSystem, tidyFrame } from "./lldb/names.ts";
+import { lldbRecipe, scratchOf } from "./lldb/recipe.ts";
+import { supplyRequests } from "./lldb/requests.ts";
+import { crashOf, mendExitCode, reasonOf } from "./lldb/stops.ts";
+import { mendValues, tidyVariable } from "./lldb/values.ts";
+
+const sessions = new WeakMap<Parts["connection"], { abilities: Partial<Abilities>; stderr(): string }>();
 
 export const lldb: Adapter = {
   name: "lldb-dap",
+  recipe: lldbRecipe,
   exceptionFilters: { always: [], thrown: ["cpp_throw"] },
-  expressionEffects: () => [...EFFECTS],
-  async recipe(request, settings) {
-    if (request.kind !== "launch") throw new RingsideError("UNSUPPORTED", "This adapter only launches.");
-    const { program, args, cwd = dirname(program), env, stopOnEntry } = request;
-    return {
-      start: { command: settings.lldb?.path ?? "lldb-dap-19", args: [] },
-      verb: "launch",
-      arguments: { program, args, cwd, env, stopOnEntry, runInTerminal: true },
-    };
+  expressionEffects: nativeEffects,
+  connected(parts, { runner, transport }) {
+    const scratch = scratchOf.get(parts.request) as string;
+    supplyRequests(parts);
+    mendValues(parts, scratch);
+    mendExitCode(parts);
+    sessions.set(parts.connection, {
+      abilities: { ...machineAbilities(parts, scratch), commands: commandsOf(parts, runner) },
+      stderr: () => transport.lastErrors,
+    });
   },
+  abilities: ({ connection }) => sessions.get(connection)?.abilities ?? {},
+  frame: tidyFrame,
+  isSystem,
+  variable: tidyVariable,
+  // What it sends as stderr is its own diagnostics. A terminal of its own gives the program's two streams as one.
+  output: ({ category, output }) =>
+    category === "stdout" ? { stream: "stdout", text: output.replaceAll("\r\n", "\n") } : undefined,
+  reason: reasonOf,
+  crash: (parts, stopped) => crashOf(parts, stopped, () => sessions.get(parts.connection)?.stderr() ?? ""),
 };

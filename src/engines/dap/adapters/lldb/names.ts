@@ -1,0 +1,41 @@
+// Frames' names and owners.
+import { isAbsolute } from "node:path";
+import type { Frame } from "../../../../debugger/model.ts";
+
+/** lldb 19 tells a frame's module in no other way. */
+// biome-ignore lint/suspicious/noTemplateCurlyInString: LLDB's own format
+export const FRAME_FORMAT = "{${module.file.basename}}`{${function.name-without-args}}";
+
+const RUST_HASH = /::h[\da-f]{16}$/;
+const RUST_ESCAPES: Record<string, string> = { LT: "<", GT: ">", LP: "(", RP: ")", C: ",", RF: "&", BP: "*", SP: "@" };
+const SYSTEM_SOURCE = /^\/(?:rustc|rust\/deps|usr\/(?:include|lib))\/|[\\/](?:rustlib|\.cargo[\\/]registry)[\\/]/;
+const SYSTEM_MODULE = /^(?:lib(?:c|m|pthread|gcc_s|stdc\+\+|c\+\+(?:abi)?|system_\w+)[.-]|ld-|dyld$)/;
+
+export function tidyFrame(frame: Frame): Frame {
+  const [, module = frame.module, whole = ""] = /^(?:([^`]*)`)?(.*)$/s.exec(frame.function ?? "") ?? [];
+  const names = whole.split(" [inlined] ");
+  const name = readable(names.at(-1) ?? "");
+  return {
+    ...frame,
+    module: module || undefined,
+    function: name && !name.startsWith("___lldb_unnamed") ? name : undefined,
+    inlined: names.length > 1 || undefined,
+  };
+}
+
+export function isSystem({ module = "", source }: Frame): boolean {
+  // Distributions build with relative paths; a user's build may too, so the module decides for those.
+  return !source || SYSTEM_MODULE.test(module) || (isAbsolute(source.file) && SYSTEM_SOURCE.test(source.file));
+}
+
+/** LLDB leaves Rust's older mangling half undone. */
+export function readable(name: string): string {
+  if (!RUST_HASH.test(name)) return name;
+  return name
+    .replace(RUST_HASH, "")
+    .replace(/(^|::)_\$/g, "$1$")
+    .replaceAll("..", "::")
+    .replace(/\$(?:u([\da-f]{2})|([A-Z]+))\$/g, (whole, code?: string, word = "") =>
+      code ? String.fromCharCode(Number.parseInt(code, 16)) : (RUST_ESCAPES[word] ?? whole),
+    );
+}

@@ -1,0 +1,88 @@
+// Requests that lldb-dap lacks or answers too poorly, made of its commands.
+import type { Parts } from "../../adapter.ts";
+import { AdapterError } from "../../connection.ts";
+import type { P } from "../../protocol.ts";
+import { command, commandOrFail } from "./console.ts";
+
+/** Watchpoints are numbered apart from breakpoints, and the protocol has one series for both. */
+const WATCHPOINT_IDS = 1_000_000;
+
+export function supplyRequests(parts: Parts): void {
+  const { connection } = parts;
+  connection.replace("initialize", (send) => async (args, job) => {
+    const noInitFile = { ...args, sourceInitFile: false, $__lldb_sourceInitFile: false };
+    const own = await send(noInitFile, job);
+    if (!own?.supportsInstructionBreakpoints) addressBreakpoints(parts);
+    if (!own?.supportsSteppingGranularity) instructionSteps(parts);
+    return {
+      ...own,
+      supportsInstructionBreakpoints: true,
+      supportsSteppingGranularity: true,
+      supportsSetExpression: true,
+      supportsWriteMemoryRequest: true,
+    };
+  });
+  connection.replace("setExpression", () => async ({ expression, value, frameId }) => {
+    const assignment = `${expression} = (${value})`;
+    return {
+      value: (await connection.request("evaluate", { expression: assignment, frameId, context: "watch" })).result,
+    };
+  });
+  connection.replace("writeMemory", () => async ({ memoryReference, data }) => {
+    const bytes = Array.from(Buffer.from(data, "base64"), (byte) => `0x${byte.toString(16)}`);
+    await commandOrFail(parts, `memory write --size 1 ${memoryReference} ${bytes.join(" ")}`);
+    return {};
+  });
+  watchpoints(parts);
+}
+
+export function refusal(message: string): AdapterError {
+  return new AdapterError({ type: "response", seq: 0, request_seq: 0, success: false, command: "evaluate", message });
+}
+
+function instructionSteps(parts: Parts): void {
+  parts.connection.replace("stepIn", (send) => async (args, job) => {
+    if (args.granularity !== "instruction") return send(args, job);
+    await commandOrFail(parts, "thread step-inst", { thread: args.threadId, frame: 0 });
+  });
+}
+
+function addressBreakpoints(parts: Parts): void {
+  const planted = new Map<string, P.Breakpoint>();
+  parts.connection.replace("setInstructionBreakpoints", () => async ({ breakpoints }) => {
+    const wanted = breakpoints.map(({ instructionReference }) => instructionReference);
+    for (const [address, { id }] of planted)
+      if (!wanted.includes(address) && planted.delete(address) && id) await command(parts, `breakpoint delete ${id}`);
+    for (const address of wanted.filter((one) => !planted.has(one))) {
+      const message = await command(parts, `breakpoint set --address ${address}`);
+      const id = Number(/^Breakpoint (\d+):/m.exec(message)?.[1]) || undefined;
+      planted.set(address, { id, verified: id !== undefined && !/^(?:warning|error):/im.test(message), message });
+    }
+    return { breakpoints: wanted.map((address) => planted.get(address) ?? { verified: false }) };
+  });
+}
+
+/** lldb-dap ignores a size, takes no bare address, and does not say which watchpoint was hit. */
+function watchpoints(parts: Parts): void {
+  const { connection } = parts;
+  connection.replace("dataBreakpointInfo", (send) => async (args, job) => {
+    const name = /^\s*0x[\da-f]+\s*$/i.test(args.name) ? `(int*)${args.name}` : args.name;
+    const info = await send({ ...args, name }, job);
+    return info.dataId && args.bytes ? { ...info, dataId: info.dataId.replace(/\d+$/, `${args.bytes}`) } : info;
+  });
+  connection.replace("setDataBreakpoints", (send) => async (args, job) => {
+    const { breakpoints } = await send(args, job);
+    const listed = [...(await command(parts, "watchpoint list --brief")).matchAll(/Watchpoint (\d+): addr = (0x\w+)/g)];
+    return {
+      breakpoints: breakpoints.map((breakpoint, index) => {
+        const address = BigInt(`0x${args.breakpoints[index]?.dataId.split("/")[0]}`);
+        const id = listed.find(([, , at = ""]) => BigInt(at) === address)?.[1];
+        return { ...breakpoint, id: id ? WATCHPOINT_IDS + Number(id) : undefined };
+      }),
+    };
+  });
+  connection.amend("stopped", (stopped) => {
+    const id = /^watchpoint (\d+)/.exec(stopped.description ?? "")?.[1];
+    return id ? { ...stopped, hitBreakpointIds: [WATCHPOINT_IDS + Number(id)] } : stopped;
+  });
+}

@@ -1,0 +1,87 @@
+// Why the program stopped or ended. lldb-dap says it in words.
+import { constants } from "node:os";
+import type { Crash } from "../../../../debugger/model.ts";
+import { hex } from "../../../../debugger/numbers.ts";
+import type { Parts } from "../../adapter.ts";
+import type { Stopped } from "../../protocol.ts";
+import { readCoreNotes } from "../native/core-notes.ts";
+import { abortMessage, rustPanic, uncaughtException } from "../native/last-words.ts";
+import { signalCrash } from "../native/signals.ts";
+import { command } from "./console.ts";
+import { disassemble } from "./machine.ts";
+
+/** Rust calls this once it has printed the message. Set before all others, it has the id 1. */
+export const SET_PANIC_BREAKPOINT = "breakpoint set --name rust_panic";
+const PANIC_BREAKPOINT = 1;
+const FRAMES_TO_CAUSE = 24;
+
+const signalOf = ({ description = "" }: Stopped) => /^(?:signal )?(SIG[A-Z\d]+)/.exec(description)?.[1];
+
+export function reasonOf(stopped: Stopped): string {
+  const { reason, description = "", hitBreakpointIds } = stopped;
+  const signal = signalOf(stopped);
+  if (signal === "SIGSTOP") return "pause";
+  if (signal === "SIGTRAP" && reason === "entry") return reason;
+  if (signal || hitBreakpointIds?.[0] === PANIC_BREAKPOINT) return "exception";
+  return description.startsWith("watchpoint") ? "data breakpoint" : reason;
+}
+
+/** LLDB gives the signal that ended a program as if it were its exit code. */
+export function mendExitCode({ connection }: Parts): void {
+  let delivered: number | undefined;
+  connection.on("stopped", (stopped) => {
+    const signal = signalOf(stopped);
+    delivered = signal === "SIGSTOP" ? undefined : constants.signals[signal as NodeJS.Signals];
+  });
+  connection.amend("exited", ({ exitCode }) => ({ exitCode: exitCode === delivered ? 128 + exitCode : exitCode }));
+}
+
+export async function crashOf(parts: Parts, stopped: Stopped, stderr: () => string): Promise<Crash> {
+  const { threadId: thread = 0, description = "An exception", hitBreakpointIds } = stopped;
+  const signal = signalOf(stopped);
+  if (/^C\+\+ Throw/.test(description)) return thrown(parts, thread);
+  const { frames } = await parts.frames.stack(thread, FRAMES_TO_CAUSE);
+  const within = (name: RegExp) => frames.some((frame) => name.test(frame.function ?? ""));
+  if (hitBreakpointIds?.[0] === PANIC_BREAKPOINT) return rustPanic(stderr());
+  if (!signal) return { summary: description, code: /^\w+/.exec(description)?.[0] ?? "exception", details: [] };
+  if (signal === "SIGABRT" && within(/^__cxa_(?:re)?throw$|^__cxa_call_terminate$/)) return uncaughtException(stderr());
+
+  const [top] = frames;
+  const place = { thread, frame: 0 };
+  const stackPointer = /0x[\da-f]+/.exec(await command(parts, "register read sp", place))?.[0];
+  const [instruction] = top?.address === undefined ? [] : await disassemble(parts, top.address, 1);
+  const crash = signalCrash({
+    signal,
+    ...(await signalInfo(parts, thread, description)),
+    instruction: instruction?.text,
+    instructionPointer: top?.address,
+    stackPointer: stackPointer === undefined ? undefined : BigInt(stackPointer),
+    location: await locate(parts, top?.module, top?.address),
+  });
+  const message = signal === "SIGABRT" && abortMessage(stderr());
+  return message ? { ...crash, summary: `${crash.summary}: ${message}` } : crash;
+}
+
+async function thrown(parts: Parts, thread: number): Promise<Crash> {
+  // The second argument of __cxa_throw.
+  const found = await command(parts, "image lookup --address $arg2", { thread, frame: 0 });
+  const type = /typeinfo for (.+?)(?: \+ \d+)?\s*$/m.exec(found)?.[1];
+  return { summary: "A C++ exception was thrown", code: type ?? "exception", details: [], caught: true };
+}
+
+async function signalInfo(parts: Parts, thread: number, description: string) {
+  const { request } = parts;
+  const notes = request.kind === "dump" ? await readCoreNotes(request.path) : {};
+  if (notes.code !== undefined) return { code: notes.code, address: notes.address };
+  const info = await command(parts, "thread siginfo", { thread, frame: 0 });
+  const code = /\bsi_code = (-?\d+)/.exec(info)?.[1];
+  const address = (/\bsi_addr = (0x[\da-f]+)/.exec(info) ?? /fault address(?:: |=)(0x[\da-f]+)/.exec(description))?.[1];
+  return { code: code ? Number(code) : undefined, address: address ? BigInt(address) : undefined };
+}
+
+async function locate({ connection }: Parts, module: string | undefined, address: bigint | undefined) {
+  const { modules = [] } = await connection.request("modules", {});
+  const base = modules.find(({ name }) => name === module)?.addressRange;
+  if (address === undefined || !base || !/^(?:0x[\da-f]+|\d+)$/i.test(base)) return undefined;
+  return `${module}+${hex(address - BigInt(base))}`;
+}

@@ -1,0 +1,96 @@
+// Expressions, and previews of values.
+import { execFile } from "node:child_process";
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { promisify } from "node:util";
+import type { Variable } from "../../../../debugger/model.ts";
+import { inheritedEnvironment } from "../../../../platform/environment.ts";
+import { findPrograms } from "../../../../platform/find-program.ts";
+import type { Job } from "../../../../platform/job.ts";
+import type { Parts } from "../../adapter.ts";
+import { orElse } from "../../connection.ts";
+import type { P } from "../../protocol.ts";
+import { command, ESCAPE, quoted } from "./console.ts";
+import { refusal } from "./requests.ts";
+
+const PREVIEWED_ITEMS = 5;
+const PREVIEWS_IN_A_LIST = 12;
+const ITEM_LENGTH = 40;
+const RUSTC_MS = 10_000;
+
+export function tidyVariable(variable: Variable): Variable {
+  // LLDB previews what a null pointer would point to.
+  if (/^0x0+(?: |$)/.test(variable.value) && variable.type?.includes("*"))
+    return { ...variable, value: "0x0", handle: undefined };
+  return { ...variable, value: variable.value.replace(/^0x0+(?=[\da-f]{4})/, "0x").replace(/ \{\*\*[^{}]*\}$/, "") };
+}
+
+export function mendValues(parts: Parts, scratch: string): void {
+  const { connection, request } = parts;
+  const noninvasive = request.kind === "attach" && request.noninvasive;
+  let list: (args: P.VariablesArguments) => Promise<{ variables: P.Variable[] }>;
+
+  /** A container's own summary is only its size. */
+  async function preview(value: string, variablesReference: number): Promise<string> {
+    const size = Number(/^size=(\d+)$/.exec(value)?.[1]);
+    if (!size || !variablesReference) return value;
+    const count = Math.min(size, PREVIEWED_ITEMS);
+    const items = (await list({ variablesReference, start: 0, count }).catch(orElse(undefined)))?.variables ?? [];
+    const shown = items.map((item) =>
+      item.value.length > ITEM_LENGTH ? `${item.value.slice(0, ITEM_LENGTH)}...` : item.value,
+    );
+    return shown.length === 0 ? value : `${value} [${shown.join(", ")}${size > count ? ", ..." : ""}]`;
+  }
+
+  connection.replace("variables", (send) => {
+    list = send;
+    return async (args, job) => {
+      const { variables = [] } = await send(args, job);
+      for (const variable of variables.filter(({ value }) => value.startsWith("size=")).slice(0, PREVIEWS_IN_A_LIST))
+        variable.value = await preview(variable.value, variable.variablesReference);
+      return { variables };
+    };
+  });
+
+  connection.replace("evaluate", (send) => {
+    /** A hover only follows a variable's path. All else is interpreted, and fails where it would need the target. */
+    const withoutRunning = (args: P.EvaluateArguments, job?: Job) =>
+      send({ ...args, context: "hover" }, job).catch(async () => {
+        if (/[`\r\n]/.test(args.expression)) throw refusal("backticks and line breaks cannot be evaluated");
+        await connection.request("scopes", { frameId: args.frameId ?? 0 });
+        const printed = await command(parts, `expression --allow-jit false -- ${args.expression}`, undefined, job);
+        const result = /^\(.*?\) (\$\d+) = /m.exec(printed)?.[1];
+        if (!result) throw refusal(printed);
+        return send({ ...args, expression: result }, job);
+      });
+    return async (args, job) => {
+      if (args.context === "repl") return send(args, job);
+      // Older versions take it for a command in every context.
+      if (args.expression.trimStart().startsWith(ESCAPE)) throw refusal("an expression cannot start with a backtick");
+      const answer = await (noninvasive ? withoutRunning : send)(args, job);
+      return { ...answer, result: await preview(answer.result, answer.variablesReference) };
+    };
+  });
+
+  let formatters: Promise<void> | undefined;
+  connection.replace("stackTrace", (send) => async (args, job) => {
+    const answer = await send(args, job);
+    if (answer.stackFrames?.some(({ source }) => source?.path?.endsWith(".rs")))
+      formatters ??= loadRustFormatters(parts, scratch);
+    await formatters;
+    return answer;
+  });
+}
+
+/** From the operator's default toolchain: rustc is asked in our own folder, where no project can name another. */
+async function loadRustFormatters(parts: Parts, cwd: string): Promise<void> {
+  const [rustc] = findPrograms("rustc");
+  if (!rustc) return;
+  const options = { cwd, timeout: RUSTC_MS, env: { ...inheritedEnvironment(), RUSTUP_AUTO_INSTALL: "0" } };
+  const sysroot = await promisify(execFile)(rustc, ["--print", "sysroot"], options).catch(() => undefined);
+  if (!sysroot) return;
+  const folder = join(sysroot.stdout.trim(), "lib", "rustlib", "etc");
+  const steps = { "lldb_lookup.py": "command script import", lldb_commands: "command source --silent-run true" };
+  for (const [file, load] of Object.entries(steps))
+    if (existsSync(join(folder, file))) await command(parts, `${load} ${quoted(join(folder, file))}`);
+}
