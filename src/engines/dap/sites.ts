@@ -89,6 +89,20 @@ export class Sites {
     for (const list of lists) await this.#send(list);
   }
 
+  /** Lifts every breakpoint for the time of a call into the target, which would be left unfinished at one. */
+  async without<T>(work: () => Promise<T>): Promise<T> {
+    const lists = [...new Set(this.#plants.map(({ list }) => list))];
+    for (const list of lists) await this.#request(list, []);
+    const restore = () => Promise.all(lists.map((list) => this.#send(list)));
+    const result = await work().catch((error: unknown) => {
+      // After a timeout the adapter is still busy, and answers this later or never.
+      restore().catch(() => {});
+      throw error;
+    });
+    await restore();
+    return result;
+  }
+
   async sendFilters(): Promise<void> {
     const { always, thrown } = this.#adapter.exceptionFilters;
     if (!this.#parts.connection.capabilities.exceptionBreakpointFilters?.length) return;

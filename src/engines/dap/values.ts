@@ -22,6 +22,8 @@ export interface Parent {
 export class Values {
   /** An adapter that does not page as the protocol says may do it its own way; undefined leaves it to the protocol. */
   pager: ((parent: Parent, offset: number, count: number) => Promise<VariablePage | undefined>) | undefined;
+  /** Runs a second try, which calls into the target, with no breakpoints in its way. */
+  unhindered = <T>(work: () => Promise<T>): Promise<T> => work();
   readonly #connection: Connection;
   readonly #frames: Frames;
   readonly #adapter: Adapter;
@@ -72,14 +74,14 @@ export class Values {
     const text = this.#adapter.expression?.(written) ?? written;
     const { result: value, ...rest } = await this.raw(text, place, job).catch((error: unknown) => {
       const again = error instanceof RingsideError && this.#adapter.secondTry?.(text, error.detail ?? "");
-      return again ? this.raw(again, place, job) : Promise.reject(error);
+      return again ? this.unhindered(() => this.raw(again, place, job)) : Promise.reject(error);
     });
     const described = this.#describe({ ...rest, name: written, value, evaluateName: written }, place);
     return { ...(this.#adapter.variable?.(described) ?? described), name: written };
   }
 
   /** Sends the text as it is. */
-  async raw(expression: string, place: Place, job?: Job, context = "watch") {
+  async raw(expression: string, place: Place, job?: Job, context = this.#adapter.context?.(expression) ?? "watch") {
     const frameId = await this.#frames.idOf(place);
     return this.#connection.request("evaluate", { expression, frameId, context }, job).catch((error: unknown) => {
       if (!(error instanceof AdapterError)) throw error;

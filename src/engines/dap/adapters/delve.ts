@@ -25,6 +25,8 @@ export const delve: Adapter = {
   exitCode,
   leave,
   async configure(parts) {
+    // The stop itself says as much.
+    parts.connection.capabilities.supportsExceptionInfoRequest = false;
     parts.values.pager = pagerOf(parts);
     parts.frames.mend = (frames) => withFaultingLine(parts, frames);
     await Promise.all([listProgram(parts), stopAtEntry(parts)]);

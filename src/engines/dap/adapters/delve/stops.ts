@@ -14,6 +14,7 @@ const GOROUTINES_SEARCHED = 200;
 const PANIC = /^runtime\.gopanic$/;
 const THROW = /^runtime\.(?:throw|fatal)$/;
 const DYING = /^runtime\.(?:fatalpanic|fatalthrow|throw|fatal)$/;
+const DEADLOCK = "all goroutines are asleep - deadlock!";
 /** Those that the runtime turns into a panic, on Linux and macOS alike but for SIGBUS. */
 const SIGNALS: Record<string, string> = { 7: "SIGBUS", 8: "SIGFPE", 10: "SIGBUS", 11: "SIGSEGV" };
 
@@ -46,14 +47,12 @@ export async function withFaultingLine({ connection }: Parts, frames: P.StackFra
   return line ? frames.map((frame) => (frame === faulted ? { ...frame, line } : frame)) : frames;
 }
 
-export async function crash(
-  parts: Parts,
-  { threadId: thread = CURRENT, text }: Stopped,
-  info: P.ExceptionInfoResponse["body"] | undefined,
-): Promise<Crash> {
+export async function crash(parts: Parts, { threadId: thread = CURRENT, text }: Stopped): Promise<Crash> {
   const thrown = (await placeOf(parts, thread, THROW)) ?? (await placeOf(parts, CURRENT, THROW));
   if (thrown) {
-    const message = (await read(parts, "s", thrown)) ?? text;
+    // An optimised runtime has lost the message by now, but only a deadlock is thrown from there.
+    const deadlocked = thread !== CURRENT && (await placeOf(parts, CURRENT, /^runtime\.checkdead$/));
+    const message = (await read(parts, "s", thrown)) ?? (deadlocked ? DEADLOCK : text);
     return {
       summary: `fatal error: ${unquoted(message || "its message cannot be read")}`,
       code: "fatal error",
@@ -63,7 +62,7 @@ export async function crash(
   const panic = await placeOf(parts, thread, PANIC);
   if (!panic)
     return {
-      summary: info?.description ?? text ?? "The runtime ended the program",
+      summary: text ?? "The runtime ended the program",
       code: "runtime error",
       details: [],
     };
@@ -122,7 +121,8 @@ function framesOf({ frames }: Parts, thread: number): Promise<P.StackFrame[]> {
 }
 
 async function read({ connection, frames }: Parts, expression: string, place: Place): Promise<string | undefined> {
-  const request = { expression, frameId: await frames.idOf(place), context: "repl" };
+  // Not `repl`, which gives longer strings, but makes Delve panic at one that cannot be read.
+  const request = { expression, frameId: await frames.idOf(place), context: "watch" };
   const answer = await connection.request("evaluate", request).catch(orElse(undefined));
   return answer?.result.includes("(unreadable") ? undefined : answer?.result;
 }

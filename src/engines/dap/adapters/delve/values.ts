@@ -7,19 +7,28 @@ import type { P } from "../../protocol.ts";
 import type { Values } from "../../values.ts";
 
 const LITERALS_OR_PADDED_NUMBER = /"(?:[^"\\]|\\.)*"|`[^`]*`|'(?:[^'\\]|\\.)*'|(?<![\w.])0+(\d+)\b/g;
+const STRING_OR_NOISE = /"(?:[^"\\]|\\.)*"?| cap: \d+,|(?<=[[, ])(\(\*[^()]+\)\(0x[\da-f]+\))/g;
 /** A pointer's child has no name, and an interface's is `data`. */
 const MAX_INDIRECTIONS = 3;
 
-/** Go reads `010` as octal, and Delve takes what starts with `dlv` for a command. */
+/** Go reads `010` as octal, and Delve takes what starts with `dlv` or `call` for a command. */
 export function expression(written: string): string {
   const decimal = written.replace(LITERALS_OR_PADDED_NUMBER, (whole, digits?: string) => digits ?? whole);
-  return /^\s*dlv\s/.test(decimal) ? `(${decimal})` : decimal;
+  const bare = decimal.replace(/^\s*call\s+(?=\w)/, "");
+  return /^\s*(?:dlv|call)\s/.test(bare) ? `(${bare})` : bare;
 }
 
 export function variable(shown: Variable): Variable | undefined {
   // The compiler's own: result slots, and what generics and closures need.
   if (/^\(?(?:~[rbp]\d+|\.\w+)\)?$/.test(shown.name)) return undefined;
-  return { ...shown, name: shown.name || "*", value: shown.value.replace(/^(\d+) = 0x[\da-f]+$/, "$1") };
+  return { ...shown, name: shown.name || "*", value: preview(shown.value) };
+}
+
+/** Addresses of what Delve has not read, capacities and hexadecimal twins cost more than they tell. */
+function preview(value: string): string {
+  return value
+    .replace(/^(\d+) = 0x[\da-f]+$/, "$1")
+    .replace(STRING_OR_NOISE, (whole, unread?: string) => (whole.startsWith('"') ? whole : unread ? "{...}" : ""));
 }
 
 /** Leads through pointers and interfaces to the fields, and gives a map one row for each entry. */
