@@ -5,7 +5,7 @@ import { lldbCommandEffects } from "../../src/debugger/guards/lldb-command.ts";
 import { goEffects, nativeEffects, pythonEffects } from "../../src/engines/dap/guard/expressions.ts";
 import { gdbCommandEffects } from "../../src/engines/dap/guard/gdb-command.ts";
 
-const UNPROVEN = EFFECTS.filter((effect) => effect !== "read");
+const UNPROVEN_COMMAND = EFFECTS.filter((effect) => effect !== "read");
 const SEEDED = { seed: 8, numRuns: 300 };
 /** Cases stand two spaces apart, or one on a line. */
 const cases = ([text]) => text.trim().split(/\s{2,}/);
@@ -71,6 +71,8 @@ const TABLES = [
 ];
 
 describe.each(TABLES.map(([guard, table]) => [guard.name || table.read[0], guard, table]))("%s", (_, guard, table) => {
+  const UNPROVEN = "control" in table ? UNPROVEN_COMMAND : ["execute", "write", "host"];
+
   test.each(Object.keys(table))("%s", (kind) => {
     const wanted = kind === "unproven" ? UNPROVEN : [kind];
     expect(table[kind].filter((text) => guard(text).join() !== wanted.join())).toEqual([]);

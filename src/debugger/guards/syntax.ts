@@ -13,6 +13,9 @@ export function effectsOf(proof: Proof): Effect[] {
   return beyondReading.length > 0 ? beyondReading : ["read"];
 }
 
+/** An expression's strongest effects. The tools that take one declare no others. */
+export const UNPROVEN_EXPRESSION: Effect[] = ["execute", "write", "host"];
+
 /** A line break ends a command, and LLDB runs what stands between backticks, even within quotes. */
 export function isOneLine(text: string): boolean {
   return text.length <= MAX_CHARACTERS && !/[\p{C}\p{Zl}\p{Zp}`]/u.test(text.replaceAll("\t", " "));

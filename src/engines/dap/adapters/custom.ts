@@ -1,6 +1,6 @@
 import { dirname } from "node:path";
 import type { AttachRequest } from "../../../debugger/engine.ts";
-import { effectsOf } from "../../../debugger/guards/syntax.ts";
+import { UNPROVEN_EXPRESSION } from "../../../debugger/guards/syntax.ts";
 import type { CustomAdapter } from "../../../debugger/settings.ts";
 import { RingsideError } from "../../../errors.ts";
 import { findPrograms } from "../../../platform/find-program.ts";
@@ -15,7 +15,7 @@ export function customAdapter(name: string, custom: CustomAdapter): Adapter {
     name,
     exceptionFilters: { always: ["uncaught"], thrown: ["raised", "all"] },
     // In a language that is not known even a bare name may be a call, as Ruby's `exit` is.
-    expressionEffects: custom.guard ? GUARDS[custom.guard] : () => effectsOf(undefined),
+    expressionEffects: custom.guard ? GUARDS[custom.guard] : () => UNPROVEN_EXPRESSION,
     async recipe(request) {
       if (request.kind === "attach") return attachRecipe(name, custom, request);
       if (request.kind === "dump" || request.form !== "program")

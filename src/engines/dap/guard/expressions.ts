@@ -1,7 +1,17 @@
 // The guards for each language's expressions: parse and allow.
 import type { Effect } from "../../../debugger/effects.ts";
 import { proveNative } from "../../../debugger/guards/native-expression.ts";
-import { END, effectsOf, type Grammar, prove, rule, WORD, within } from "../../../debugger/guards/syntax.ts";
+import {
+  END,
+  effectsOf,
+  type Grammar,
+  type Proof,
+  prove,
+  rule,
+  UNPROVEN_EXPRESSION,
+  WORD,
+  within,
+} from "../../../debugger/guards/syntax.ts";
 
 const NUMBER = String.raw`(?:0[xXoObB][\da-fA-F_]+|(?:\d[\d_]*(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?[ij]?)${END}`;
 const STRING = String.raw`"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'`;
@@ -60,20 +70,22 @@ const GO: Grammar = {
   ],
 };
 
+const effectsOrWorst = (proof: Proof) => effectsOf(proof ?? UNPROVEN_EXPRESSION);
+
 export function pythonEffects(expression: string): Effect[] {
   // debugpy makes a line break of @LINE@, and Python reads names in their compatibility form.
   const names = expression.replace(new RegExp(STRING, "g"), '""');
-  if (expression.includes("@LINE@") || names !== names.normalize("NFKC")) return effectsOf(undefined);
+  if (expression.includes("@LINE@") || names !== names.normalize("NFKC")) return effectsOrWorst(undefined);
   const proof = prove(expression, PYTHON);
   // A call can make a name of a string, as getattr does.
-  return effectsOf(proof?.includes("execute") && new RegExp(DUNDER, "u").test(expression) ? undefined : proof);
+  return effectsOrWorst(proof?.includes("execute") && new RegExp(DUNDER, "u").test(expression) ? undefined : proof);
 }
 
 export function goEffects(expression: string): Effect[] {
-  return effectsOf(/^\s*(?:call|dlv)\s/.test(expression) ? undefined : prove(expression, GO));
+  return effectsOrWorst(/^\s*(?:call|dlv)\s/.test(expression) ? undefined : prove(expression, GO));
 }
 
 /** C, C++, Rust, Swift and Objective-C. */
 export function nativeEffects(expression: string): Effect[] {
-  return effectsOf(proveNative(expression));
+  return effectsOrWorst(proveNative(expression));
 }
