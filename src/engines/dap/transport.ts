@@ -111,6 +111,8 @@ export class Transport {
     const variables = Object.fromEntries(Object.entries(env ?? {}).map(([name, value]) => [name, value ?? undefined]));
     const { child } = await this.#start(command, args, { cwd: cwd || undefined, env: variables });
     this.#serveAsProgram(child);
+    // A program that dies before its debugger is ready says why only here.
+    child.stderr?.on("data", (text: string) => this.note(text));
     return { processId: child.pid };
   }
 

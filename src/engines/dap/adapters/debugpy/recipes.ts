@@ -10,6 +10,7 @@ import type { Job } from "../../../../platform/job.ts";
 import type { Address, Recipe } from "../../adapter.ts";
 import adapterMain from "./adapter_main.py";
 import { findPythons, type Pythons } from "./find.ts";
+import { lend } from "./lend.ts";
 
 const PRESENTATION = { variablePresentation: { all: "inline", special: "hide" }, showReturnValue: false };
 const LISTEN = "Start the program with `python -m debugpy --listen PORT`, and attach to that endpoint.";
@@ -40,8 +41,10 @@ async function launch(request: LaunchRequest, configured: string | undefined, jo
   const { python, pythonPath, pythonArgs, ...options } = request.options;
   const [named = configured, ...flags] = Words.parse(python ?? pythonPath);
   const pythons = await findPythons(named, folders, job);
+  const { debugpy, scratch } = await lend(pythons);
   return {
-    start: startOf(pythons),
+    start: startOf({ ...pythons, debugpy }),
+    scratch,
     verb: "launch",
     arguments: {
       ...options,
@@ -77,8 +80,15 @@ async function attach(request: AttachRequest, configured: string | undefined, jo
     throw new RingsideError("ENGINE_MISSING", "debugpy needs gdb to attach to a pid.", {
       next: `Install it (\`apt install gdb\`). Or: ${LISTEN}`,
     });
-  const start = startOf(await findPythons(configured, [], job));
-  return { start, verb: "attach", arguments: { ...options, processId: pid, subProcess: false } };
+  // The process may be any Python.
+  const pythons = await findPythons(configured, [], job);
+  const { debugpy, scratch } = await lend({ ...pythons, program: "" });
+  return {
+    start: startOf({ ...pythons, debugpy }),
+    scratch,
+    verb: "attach",
+    arguments: { ...options, processId: pid, subProcess: false },
+  };
 }
 
 function startOf({ adapter, debugpy }: Pythons): Recipe["start"] {

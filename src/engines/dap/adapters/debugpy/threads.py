@@ -5,9 +5,11 @@ lock or for input does not. Such a thread is "borrowed": its frames are register
 what is asked about them, until it wakes or the program is resumed.
 """
 import ctypes
+import os
 import sys
 import threading
 import time
+import types
 
 from _pydevd_bundle import pydevd_frame_utils
 from _pydevd_bundle._debug_adapter import pydevd_base_schema
@@ -128,7 +130,19 @@ def cancel(_processor, _py_db, request):
     return NetCommand(CMD_RETURN, 0, pydevd_base_schema.build_response(request), is_json=True)
 
 
+def free_forked_child():
+    """A child that is not followed inherits the breakpoints, but nobody who could resume it."""
+    py_db = get_global_debugger()
+    is_followed = not isinstance(os.fork, types.BuiltinFunctionType)
+    if py_db and not is_followed:
+        py_db.pydb_disposed = True
+        py_db.breakpoints.clear()
+        py_db.break_on_uncaught_exceptions = {}
+
+
 def install(wrap):
+    if hasattr(os, "register_at_fork"):
+        os.register_at_fork(after_in_child=free_forked_child)
     py_db = get_global_debugger()
     wrap(type(py_db), "post_method_as_internal_command", post)
     wrap(type(py_db.suspended_frames_manager), "track_frames", track_frames)

@@ -3,6 +3,7 @@ import collections
 import itertools
 import json
 
+from _pydevd_bundle._debug_adapter.pydevd_base_schema import BaseSchema
 from _pydevd_bundle.pydevd_constants import get_global_debugger
 from _pydevd_bundle.pydevd_safe_repr import SafeRepr
 
@@ -84,7 +85,8 @@ class Verbatim:
 
 def window(reference, offset, count):
     """The size of a collection and some of its (name, item) pairs. None for any other value."""
-    value = get_global_debugger().suspended_frames_manager.get_variable(reference).value
+    variables = get_global_debugger().suspended_frames_manager
+    value = variables.get_variable(BaseSchema._translate_id_from_dap(reference)).value
     base = base_of(value)
     # A named tuple's fields say more than their positions.
     if base is None or hasattr(type(value), "_fields"):
