@@ -123,6 +123,8 @@ describe("trust", () => {
   it.each([
     { type: "go", program: SHARE },
     { type: "go", cwd: SHARE },
+    { type: "go", env: { GOFLAGS: "-toolexec=wrap" } },
+    { type: "go", env: { CC: "wrap" } },
     { type: "go", buildFlags: "-toolexec=wrap" },
     { type: "go", buildFlags: ["-tags", "a", "-o", "b"] },
     { type: "go", request: "attach", host: "192.0.2.1", port: 1 },

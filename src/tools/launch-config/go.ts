@@ -7,6 +7,10 @@ import { splitWords } from "./words.ts";
 /** Others can run a program in the build (-toolexec, -ldflags) or write elsewhere (-o). */
 const PLAIN_FLAG = /^(?:--?(?:race|trimpath|cover|v|a|tags|(?:tags|mod|buildvcs)=[\w,. ]*)|\w[\w,. ]*)$/;
 
+/** Delve builds in the program's environment, where these choose the tools or where they come from. */
+const BUILD_VARIABLE =
+  /^(?:PATH|CC|CXX|FC|AR|GCCGO|PKG_CONFIG|CGO_\w*FLAGS\w*|GO(?:ROOT|TOOLCHAIN|PROXY|SUMDB|CACHEPROG|AUTH|ENV))$/i;
+
 function buildEffects(flags: string): Effect[] {
   // Delve takes quotes and backslashes apart in its own way.
   const plain = /^[\w ,.='-]*$/.test(flags) && splitWords(flags).every((part) => PLAIN_FLAG.test(part));
@@ -19,6 +23,10 @@ export const go: DebuggerType = {
   engine: "delve",
   forms: ["program"],
   runsBesideProgram: true,
+  variableEffects(name, value) {
+    if (name.toUpperCase() === "GOFLAGS") return buildEffects(value);
+    return BUILD_VARIABLE.test(name) ? ["host"] : [];
+  },
   endpoint: (configuration) =>
     configuration.has("processId") ? undefined : endpointFrom(configuration, "host", "port"),
   settings(configuration, program) {

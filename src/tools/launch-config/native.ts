@@ -51,6 +51,11 @@ function setupCommands(configuration: Configuration, key: string, engine: string
   return (configuration.optional(key, schema) ?? []).flatMap(({ text, ignoreFailures = false }) => {
     // Both adapters always use pretty-printers.
     if (text === "-enable-pretty-printing" || text === "") return [];
+    // The stock template has this line, which is not worth a question at every launch.
+    if (/^-gdb-set disassembly-flavor (?:intel|att)$/.test(text)) {
+      configuration.remark(`${key}: ${text}`);
+      return [];
+    }
     const command = consoleCommand(text, engine);
     if (command === undefined) configuration.remark(`${key}: ${text} is a command of the machine interface`);
     return command === undefined ? [] : [{ text: command, ignoreFailure: ignoreFailures }];

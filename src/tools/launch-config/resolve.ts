@@ -141,7 +141,10 @@ function launchRequest(configuration: Configuration, type: DebuggerType, given: 
   if (operator) configuration.remark(`args: there is no shell, so the program gets ${operator} as an argument`);
 
   const hidden = fromEnvFile(configuration);
-  const shownEnv = { ...fromSettings(configuration), ...given.env };
+  const written = fromSettings(configuration);
+  for (const [name, value] of Object.entries({ ...hidden, ...written }))
+    configuration.count(type.variableEffects?.(name, value) ?? []);
+  const shownEnv = { ...written, ...given.env };
   const stops = [configuration.optional("stopOnEntry", flag), configuration.optional("stopAtEntry", flag)];
   const children = type.children === undefined ? undefined : configuration.optional(type.children, flag);
   const request: LaunchRequest = {

@@ -12,6 +12,8 @@ export interface DebuggerType {
   children?: string;
   /** Without `cwd`, the program runs in its own folder and not in the workspace. */
   runsBesideProgram?: boolean;
+  /** For a debugger that takes the program's environment for its own. */
+  variableEffects?(name: string, value: string): Effect[];
   /** Where a server that is to be attached to listens, if the configuration names one. */
   endpoint?(configuration: Configuration): string | undefined;
   /** Takes the type's own settings, once it is known what is launched. `program` is absent for an attach. */
