@@ -288,7 +288,12 @@ export function liveContract(subject: LiveDescription): void {
       const before = await server.ok("debug_evaluate", { frame: 1, expressions: [sum] });
       await server.ok("debug_save_dump", { path, ...PATIENT });
       await server.ok("debug_close");
-      const reply = await server.ok("debug_open_dump", { path, program: program.program, ...PATIENT });
+      const reply = await server.ok("debug_open_dump", {
+        path,
+        program: program.program,
+        engine: program.engine,
+        ...PATIENT,
+      });
       expectCrash(reply);
       expectLines(reply, crash.triage);
       expect((await server.ok("debug_evaluate", { frame: 1, expressions: [sum] })).body).toEqual(before.body);

@@ -64,6 +64,14 @@ export class Runner implements Execution {
     this.#judging = this.#judge(stopped, thread).catch(() => this.#arrive({ reason: "pause", thread }));
   }
 
+  /** One of the debugger's own commands has set the target running. */
+  resumedByCommand(): void {
+    if (this.state.kind !== "stopped") return;
+    this.start = undefined;
+    this.#forget();
+    this.#enter({ kind: "running" });
+  }
+
   end(state: TargetState): void {
     if (this.state.kind === "exited" || this.state.kind === "failed") return;
     this.#enter(state);

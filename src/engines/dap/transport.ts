@@ -43,6 +43,11 @@ export class Transport {
     return connection;
   }
 
+  /** False for an adapter that was listening already, whose processes are not ours to end. */
+  get ownsAdapter(): boolean {
+    return this.#recipe.start !== undefined;
+  }
+
   note(text: string): void {
     this.diagnostics = (this.diagnostics + text).slice(-DIAGNOSTICS_KEPT);
   }

@@ -1,19 +1,30 @@
-import { dirname } from "node:path";
-import { EFFECTS } from "../../../debugger/effects.ts";
-import { RingsideError } from "../../../errors.ts";
+// gdb's own adapter, with the Python in gdb/extension loaded into it for what that lacks.
 import type { Adapter } from "../adapter.ts";
+import type { Connection } from "../connection.ts";
+import { nativeEffects } from "../guard/expressions.ts";
+import type { TargetParts } from "../target.ts";
+import type { Transport } from "../transport.ts";
+import { gdbAbilities, mayCall } from "./gdb/abilities.ts";
+import { gdbCrash } from "./gdb/crash.ts";
+import { gdbRecipe } from "./gdb/recipe.ts";
+
+const SYSTEM_SOURCE = /^\/usr\/(?:include|lib|src)\/|^\/rustc\/|[\\/](?:include[\\/]c\+\+|rustlib)[\\/]/;
+
+const transports = new WeakMap<Connection, Transport>();
 
 export const gdb: Adapter = {
   name: "gdb",
+  recipe: gdbRecipe,
   exceptionFilters: { always: [], thrown: ["throw"] },
-  expressionEffects: () => [...EFFECTS],
-  async recipe(request, settings) {
-    if (request.kind !== "launch") throw new RingsideError("UNSUPPORTED", "This adapter only launches.");
-    const { program, args, cwd = dirname(program), env, stopOnEntry } = request;
-    return {
-      start: { command: settings.gdb?.path ?? "gdb", args: ["-q", "-nx", "-i", "dap"] },
-      verb: "launch",
-      arguments: { program, args, cwd, env, stopOnEntry },
-    };
+  expressionEffects: nativeEffects,
+  context: (expression) => (mayCall(expression) ? "watch" : "hover"),
+  isTrue: (value) => !/^(?:false|0|0x0|-0)(?:$| )/.test(value),
+  isSystem: ({ source }) => !source || SYSTEM_SOURCE.test(source.file),
+  // Only on Windows does the program share gdb's own output.
+  output: ({ output: text }) => (process.platform === "win32" ? { stream: "stdout", text } : undefined),
+  crash: (parts, stopped) => gdbCrash(parts, stopped, () => transports.get(parts.connection)?.lastErrors ?? ""),
+  abilities(parts: TargetParts) {
+    transports.set(parts.connection, parts.transport);
+    return gdbAbilities(parts);
   },
 };

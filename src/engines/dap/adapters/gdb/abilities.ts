@@ -1,0 +1,94 @@
+import type { Abilities, Commands, Memory, Registers } from "../../../../debugger/abilities.ts";
+import { hex } from "../../../../debugger/numbers.ts";
+import { type ErrorCode, RingsideError } from "../../../../errors.ts";
+import type { Parts } from "../../adapter.ts";
+import { AdapterError } from "../../connection.ts";
+import { nativeEffects } from "../../guard/expressions.ts";
+import { gdbCommandEffects } from "../../guard/gdb-command.ts";
+import { memoryOf, writesOf } from "../../native.ts";
+import type { TargetParts } from "../../target.ts";
+
+const END_OF_MEMORY = 2n ** 64n;
+
+/** Whatever the guard takes for no call must not become one. */
+export const mayCall = (expression: string) => nativeEffects(expression).includes("execute");
+
+function refusedAs(code: ErrorCode, message: string) {
+  return (error: unknown): never => {
+    throw error instanceof AdapterError ? new RingsideError(code, message, { detail: error.detail }) : error;
+  };
+}
+
+export function gdbAbilities(parts: TargetParts): Partial<Abilities> {
+  const { connection, frames } = parts;
+  return {
+    memory: memory(parts),
+    registers: registers(parts),
+    commands: commands(parts),
+    writes: {
+      ...writesOf(parts),
+      async register(name, value, threadId) {
+        await connection
+          .request("ringside/setRegister", { threadId, name, value: hex(value) })
+          .catch(refusedAs("INVALID_ARGUMENT", "The register could not be written."));
+        frames.forget();
+      },
+    },
+    dumps: {
+      async save(path, _full, job) {
+        await connection
+          .request("ringside/saveCore", { path }, job)
+          .catch(refusedAs("WRITE_FAILED", "gdb could not write the core."));
+      },
+    },
+  };
+}
+
+function memory(parts: Parts): Memory {
+  const { connection, frames } = parts;
+  return {
+    read: memoryOf(parts).read,
+    async resolve(expression, place) {
+      const { address } = await connection
+        .request("ringside/address", { expression, frameId: await frames.idOf(place), mayCall: mayCall(expression) })
+        .catch(refusedAs("EVALUATION_FAILED", "The expression stands for no address."));
+      return BigInt(address);
+    },
+    async find(bytes, { start, size }, limit, job) {
+      const range = { start: hex(start), end: hex(size === undefined ? END_OF_MEMORY : start + size) };
+      const pattern = Buffer.from(bytes).toString("hex");
+      return (await connection.request("ringside/find", { pattern, ...range, limit }, job)).matches.map(BigInt);
+    },
+  };
+}
+
+function registers({ connection, frames }: Parts): Registers {
+  return {
+    async read(place, names) {
+      const answer = await connection.request("ringside/registers", { frameId: await frames.idOf(place), names });
+      if (answer.unknown !== undefined)
+        throw new RingsideError("INVALID_ARGUMENT", `There is no register named ${answer.unknown}.`, {
+          next: "Leave out names to list the general ones.",
+        });
+      return answer.registers.map((register) => ({ ...register, value: BigInt(register.value) }));
+    },
+  };
+}
+
+function commands({ connection, frames, runner }: TargetParts): Commands {
+  connection.on("ringside/resumed", () => runner.resumedByCommand());
+  return {
+    effects: gdbCommandEffects,
+    async run(text, place, job) {
+      const frameId = place && (await frames.idOf(place));
+      const mayCall = gdbCommandEffects(text).includes("execute");
+      try {
+        return await connection
+          .request("ringside/command", { text, frameId, mayCall }, job)
+          .catch(refusedAs("COMMAND_FAILED", "gdb refused the command."));
+      } finally {
+        frames.forget();
+      }
+    },
+  };
+}

@@ -1,0 +1,26 @@
+import { buildOrder, orderAtCrash, orderCore, orderRunning } from "../programs/order.ts";
+import { GDB_SERVER } from "../support/gdb.ts";
+import { liveContract } from "./live.ts";
+import { stoppedContract } from "./stopped.ts";
+
+const READING = ["memory", "registers", "disassembly", "commands"] as const;
+
+liveContract({
+  name: "gdb on a process",
+  server: GDB_SERVER,
+  abilities: [...READING, "execution", "breakpoints", "writes", "stdin", "dumps"],
+  ...orderRunning,
+  launch: async () => ({ program: await buildOrder(), engine: "gdb" }),
+});
+
+stoppedContract({
+  name: "gdb on a core",
+  server: GDB_SERVER,
+  abilities: READING,
+  ...orderAtCrash,
+  command: { text: "info line sell", output: /order\.c/ },
+  open: async () => ({
+    tool: "debug_open_dump",
+    args: { path: await orderCore(), program: await buildOrder(), engine: "gdb" },
+  }),
+});
