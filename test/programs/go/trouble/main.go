@@ -28,7 +28,7 @@ func main() {
 		numbers[999999] = 42
 		text := strings.Repeat("x", 5<<20)
 		moves := map[point]point{{1, 2}: {3, 4}}
-		count := 1
+		count := len(moves)
 		shadow(len(numbers) + len(text) + len(moves))
 		fmt.Println("count", count)
 	case "flood":
