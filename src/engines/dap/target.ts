@@ -99,7 +99,7 @@ async function close(parts: TargetParts, disposition: Disposition): Promise<stri
   const { origin } = info;
   const alive = origin !== "dump" && state.kind !== "exited" && state.kind !== "failed";
   // Ending the tree is quicker and surer than asking.
-  const asks = alive && (origin === "attached" || isChild || disposition !== "terminate");
+  const asks = alive && (origin === "attached" || isChild || !transport.ownsAdapter || disposition !== "terminate");
   const suspends = disposition === "suspend" && connection.capabilities.supportSuspendDebuggee === true;
   let otherOutcome: string | undefined;
   const detach = async () => {
@@ -120,7 +120,7 @@ async function close(parts: TargetParts, disposition: Disposition): Promise<stri
       () => false,
     ));
   connection.close();
-  await transport.close(origin === "launched" && asks);
+  await transport.close(origin === "launched" && asks && disposition !== "terminate");
   if (origin === "dump") return "The core was closed.";
   if (state.kind === "failed") return `The session had failed: ${state.cause}.`;
   if (!alive) return "The process had already ended.";
