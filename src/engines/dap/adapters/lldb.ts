@@ -6,7 +6,7 @@ import { machineAbilities } from "./lldb/machine.ts";
 import { isSystem, tidyFrame } from "./lldb/names.ts";
 import { lldbRecipe, scratchOf } from "./lldb/recipe.ts";
 import { supplyRequests } from "./lldb/requests.ts";
-import { crashOf, mendExitCode, reasonOf } from "./lldb/stops.ts";
+import { crashOf, mendExitCode, restate, stopAtPanics } from "./lldb/stops.ts";
 import { mendValues, tidyVariable } from "./lldb/values.ts";
 
 const sessions = new WeakMap<Parts["connection"], { abilities: Partial<Abilities>; stderr(): string }>();
@@ -33,6 +33,7 @@ export const lldb: Adapter = {
   // What it sends as stderr is its own diagnostics. A terminal of its own gives the program's two streams as one.
   output: ({ category, output }) =>
     category === "stdout" ? { stream: "stdout", text: output.replaceAll("\r\n", "\n") } : undefined,
-  reason: reasonOf,
+  configure: stopAtPanics,
+  restate,
   crash: (parts, stopped) => crashOf(parts, stopped, () => sessions.get(parts.connection)?.stderr() ?? ""),
 };

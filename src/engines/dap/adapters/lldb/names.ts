@@ -14,7 +14,8 @@ const SYSTEM_MODULE = /^(?:lib(?:c|m|pthread|gcc_s|stdc\+\+|c\+\+(?:abi)?|system
 export function tidyFrame(frame: Frame): Frame {
   const [, module = frame.module, whole = ""] = /^(?:([^`]*)`)?(.*)$/s.exec(frame.function ?? "") ?? [];
   const names = whole.split(" [inlined] ");
-  const name = readable(names.at(-1) ?? "");
+  // Rust's type arguments are often longer than all the rest of a stack.
+  const name = readable(names.at(-1) ?? "").replace(/::<.*>$/, "");
   return {
     ...frame,
     module: module || undefined,

@@ -9,7 +9,6 @@ import type { Recipe } from "../../adapter.ts";
 import { readCoreNotes } from "../native/core-notes.ts";
 import { ESCAPE } from "./console.ts";
 import { FRAME_FORMAT } from "./names.ts";
-import { SET_PANIC_BREAKPOINT } from "./stops.ts";
 
 const USUAL_FOLDERS = [
   "/opt/homebrew/opt/llvm/bin",
@@ -28,6 +27,8 @@ const SETTINGS = [
   // A question would wait for ever.
   "auto-confirm true",
   "use-color false",
+  // A launch begins as an attach to lldb-dap's launcher, whose libraries are all of LLVM.
+  "target.preload-symbols false",
 ];
 /** lldb-dap's launcher takes these for its own, wherever they stand. */
 const LAUNCHER_OPTION = /^--?(?:h|help|version|comm-file|debugger-pid|launch-target|repl-mode|port|connection)(?:=|$)/;
@@ -39,7 +40,6 @@ export async function lldbRecipe(request: OpenRequest, settings: AdapterSettings
   const command = findAdapter(settings.lldb?.path);
   const own = await argumentsFor(request);
   const { initCommands = [], ...options } = (request.kind !== "dump" && request.options) || {};
-  const looksOnly = request.kind === "dump" || (request.kind === "attach" && request.noninvasive);
   const scratch = await createScratch();
   scratchOf.set(request, scratch);
   return {
@@ -53,11 +53,7 @@ export async function lldbRecipe(request: OpenRequest, settings: AdapterSettings
       ...own,
       commandEscapePrefix: ESCAPE,
       customFrameFormat: FRAME_FORMAT,
-      initCommands: [
-        ...SETTINGS.map((setting) => `settings set ${setting}`),
-        ...(looksOnly ? [] : [SET_PANIC_BREAKPOINT]),
-        ...[initCommands].flat(),
-      ],
+      initCommands: [...SETTINGS.map((setting) => `settings set ${setting}`), ...[initCommands].flat()],
     },
   };
 }

@@ -10,19 +10,32 @@ import { signalCrash } from "../native/signals.ts";
 import { command } from "./console.ts";
 import { disassemble } from "./machine.ts";
 
-/** Rust calls this once it has printed the message. Set before all others, it has the id 1. */
-export const SET_PANIC_BREAKPOINT = "breakpoint set --name rust_panic";
-const PANIC_BREAKPOINT = 1;
 const FRAMES_TO_CAUSE = 24;
 
 const signalOf = ({ description = "" }: Stopped) => /^(?:signal )?(SIG[A-Z\d]+)/.exec(description)?.[1];
 
-export function reasonOf(stopped: Stopped): string {
-  const { reason, description = "", hitBreakpointIds } = stopped;
+const panicBreakpoints = new WeakMap<Parts["connection"], number>();
+const isPanic = ({ connection }: Parts, { hitBreakpointIds = [] }: Stopped) =>
+  hitBreakpointIds.some((id) => id === panicBreakpoints.get(connection));
+
+/** Rust calls `rust_panic` once it has printed the message, and before it unwinds. */
+export async function stopAtPanics(parts: Parts): Promise<void> {
+  const { request, connection } = parts;
+  if (request.kind === "dump" || (request.kind === "attach" && request.noninvasive)) return;
+  const printed = await command(parts, "breakpoint set --name rust_panic");
+  panicBreakpoints.set(connection, Number(/^Breakpoint (\d+):/m.exec(printed)?.[1]));
+}
+
+export async function restate(parts: Parts, stopped: Stopped): Promise<Stopped> {
+  return { ...stopped, reason: isPanic(parts, stopped) ? "exception" : reasonOf(stopped) };
+}
+
+function reasonOf(stopped: Stopped): string {
+  const { reason, description = "" } = stopped;
   const signal = signalOf(stopped);
   if (signal === "SIGSTOP") return "pause";
   if (signal === "SIGTRAP" && reason === "entry") return reason;
-  if (signal || hitBreakpointIds?.[0] === PANIC_BREAKPOINT) return "exception";
+  if (signal) return "exception";
   return description.startsWith("watchpoint") ? "data breakpoint" : reason;
 }
 
@@ -37,12 +50,12 @@ export function mendExitCode({ connection }: Parts): void {
 }
 
 export async function crashOf(parts: Parts, stopped: Stopped, stderr: () => string): Promise<Crash> {
-  const { threadId: thread = 0, description = "An exception", hitBreakpointIds } = stopped;
+  const { threadId: thread = 0, description = "An exception" } = stopped;
   const signal = signalOf(stopped);
   if (/^C\+\+ Throw/.test(description)) return thrown(parts, thread);
   const { frames } = await parts.frames.stack(thread, FRAMES_TO_CAUSE);
   const within = (name: RegExp) => frames.some((frame) => name.test(frame.function ?? ""));
-  if (hitBreakpointIds?.[0] === PANIC_BREAKPOINT) return rustPanic(stderr());
+  if (isPanic(parts, stopped)) return rustPanic(stderr());
   if (!signal) return { summary: description, code: /^\w+/.exec(description)?.[0] ?? "exception", details: [] };
   if (signal === "SIGABRT" && within(/^__cxa_(?:re)?throw$|^__cxa_call_terminate$/)) return uncaughtException(stderr());
 
@@ -63,9 +76,11 @@ export async function crashOf(parts: Parts, stopped: Stopped, stderr: () => stri
 }
 
 async function thrown(parts: Parts, thread: number): Promise<Crash> {
-  // The second argument of __cxa_throw.
-  const found = await command(parts, "image lookup --address $arg2", { thread, frame: 0 });
-  const type = /typeinfo for (.+?)(?: \+ \d+)?\s*$/m.exec(found)?.[1];
+  // The second argument of __cxa_throw is a type_info, whose second word is the mangled name.
+  const name = await command(parts, "expression --allow-jit false -- ((const char**)$arg2)[1]", { thread, frame: 0 });
+  const mangled = /"\*?(\w+)"/.exec(name)?.[1];
+  const demangled = mangled ? await command(parts, `language cplusplus demangle _ZTI${mangled}`) : "";
+  const type = /typeinfo for (.+)/.exec(demangled)?.[1];
   return { summary: "A C++ exception was thrown", code: type ?? "exception", details: [], caught: true };
 }
 

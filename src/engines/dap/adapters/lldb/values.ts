@@ -15,6 +15,7 @@ import { refusal } from "./requests.ts";
 
 const PREVIEWED_ITEMS = 5;
 const PREVIEWS_IN_A_LIST = 12;
+const MAX_UNPAGED = 2000;
 const ITEM_LENGTH = 40;
 const RUSTC_MS = 10_000;
 
@@ -28,10 +29,20 @@ export function tidyVariable(variable: Variable): Variable {
 export function mendValues(parts: Parts, scratch: string): void {
   const { connection, request } = parts;
   const noninvasive = request.kind === "attach" && request.noninvasive;
+  const inDoubt = (value: string) => request.kind === "dump" && /[ :]""/.test(value);
   let list: (args: P.VariablesArguments) => Promise<{ variables: P.Variable[] }>;
+
+  /** In a core, lldb 19 shows a literal as empty, as its page is only in the program's file. */
+  async function reread(value: string): Promise<string> {
+    const address = /^0x[\da-f]+/.exec(value)?.[0];
+    if (value !== `${address} ""`) return value.replaceAll(':""', ":...");
+    const text = /^0x\w+: (".*")/m.exec(await command(parts, `memory read --format c-string ${address}`))?.[1];
+    return text ? `${address} ${text}` : address;
+  }
 
   /** A container's own summary is only its size. */
   async function preview(value: string, variablesReference: number): Promise<string> {
+    if (inDoubt(value)) return reread(value);
     const size = Number(/^size=(\d+)$/.exec(value)?.[1]);
     if (!size || !variablesReference) return value;
     const count = Math.min(size, PREVIEWED_ITEMS);
@@ -45,8 +56,9 @@ export function mendValues(parts: Parts, scratch: string): void {
   connection.replace("variables", (send) => {
     list = send;
     return async (args, job) => {
-      const { variables = [] } = await send(args, job);
-      for (const variable of variables.filter(({ value }) => value.startsWith("size=")).slice(0, PREVIEWS_IN_A_LIST))
+      const { variables = [] } = await send({ start: 0, count: MAX_UNPAGED, ...args }, job);
+      const containers = variables.filter(({ value }) => value.startsWith("size=")).slice(0, PREVIEWS_IN_A_LIST);
+      for (const variable of [...containers, ...variables.filter(({ value }) => inDoubt(value))])
         variable.value = await preview(variable.value, variable.variablesReference);
       return { variables };
     };
@@ -68,7 +80,10 @@ export function mendValues(parts: Parts, scratch: string): void {
       // Older versions take it for a command in every context.
       if (args.expression.trimStart().startsWith(ESCAPE)) throw refusal("an expression cannot start with a backtick");
       const answer = await (noninvasive ? withoutRunning : send)(args, job);
-      return { ...answer, result: await preview(answer.result, answer.variablesReference) };
+      // lldb-dap 19 gives no length here, and without one there would be no paging.
+      const length = /^size=(\d+)/.exec(answer.result) ?? /^[^[(]*\[(\d+)\](?:\[\d+\])*$/.exec(answer.type ?? "");
+      const indexedVariables = answer.indexedVariables ?? (length ? Number(length[1]) : undefined);
+      return { ...answer, indexedVariables, result: await preview(answer.result, answer.variablesReference) };
     };
   });
 
