@@ -94,6 +94,14 @@ test("closing the root ends a stopped child", async () => {
   await expect.poll(() => pids.filter(isRunning), POLLING).toEqual([]);
 });
 
+test("an exception breakpoint stops at the raise in a function that has run before", async () => {
+  await launch([], { program: join(dirname(program), "order.py"), break_at: ["order.py:26"] });
+  await server.ok("debug_breakpoints", { action: "clear" });
+  await server.ok("debug_breakpoints", { kind: "exception", at: ["KeyError"] });
+  expect(framesOf((await server.ok("debug_continue", PATIENT)).body)[0]).toBe("sell order.py:18");
+  expect((await server.ok("debug_close", { target: "resume" })).text).toContain("cannot let go");
+});
+
 test("deadlocked threads pause, again and again, with their stacks and values", async () => {
   await launch(["deadlock"], { timeout_ms: 0 });
   await expect.poll(async () => (await printed()).join("").length, POLLING).toBe("metmet".length);

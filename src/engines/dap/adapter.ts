@@ -61,6 +61,8 @@ export interface Adapter {
   frame?(frame: Frame): Frame;
   /** Runs once the adapter takes configuration, before any is sent. */
   prepare?(parts: Parts, job: Job): Promise<void>;
+  /** A program that it launched cannot outlive the session. */
+  endsWhatItLaunched?: boolean;
   /** The target need not be held to change its breakpoints. */
   setsBreakpointsWhileRunning?: boolean;
   /** In a noninvasive attach, a pause that brings no stop within this time counts as one: every thread is blocked. */

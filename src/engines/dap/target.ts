@@ -98,6 +98,8 @@ async function close(parts: TargetParts, disposition: Disposition): Promise<stri
   const { state } = runner;
   const { origin } = info;
   const alive = origin !== "dump" && state.kind !== "exited" && state.kind !== "failed";
+  if (alive && origin === "launched" && !isChild && disposition !== "terminate" && adapter.endsWhatItLaunched)
+    return `${await close(parts, "terminate")} This debugger cannot let go of a program that it launched.`;
   // Ending the tree is quicker and surer than asking.
   const asks = alive && (origin === "attached" || isChild || !transport.ownsAdapter || disposition !== "terminate");
   const suspends = disposition === "suspend" && connection.capabilities.supportSuspendDebuggee === true;

@@ -19,6 +19,7 @@ export const debugpy: Adapter = {
   prepare: extend,
   exceptionFilters: { always: ["uncaught"], thrown: ["raised"] },
   setsBreakpointsWhileRunning: true,
+  endsWhatItLaunched: true,
   silentPauseMs: 1500,
   functionName: (written) => written.split(".").at(-1) ?? written,
   expressionEffects: pythonEffects,

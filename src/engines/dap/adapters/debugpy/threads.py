@@ -130,6 +130,12 @@ def cancel(_processor, _py_db, request):
     return NetCommand(CMD_RETURN, 0, pydevd_base_schema.build_response(request), is_json=True)
 
 
+def add_exception_breakpoint(original, api, py_db, *rest, **options):
+    """Functions that have run before are remembered as not worth tracing, and would raise unseen."""
+    original(api, py_db, *rest, **options)
+    (getattr(py_db, "_clear_skip_caches", None) or py_db._clear_caches)()
+
+
 def free_forked_child():
     """A child that is not followed inherits the breakpoints, but nobody who could resume it."""
     py_db = get_global_debugger()
@@ -151,6 +157,7 @@ def install(wrap):
     wrap(PyDevdAPI, "request_resume_thread", resume)
     wrap(PyDevdAPI, "request_disconnect", resume)
     wrap(PyDevdAPI, "request_step", step)
+    wrap(PyDevdAPI, "add_python_exception_breakpoint", add_exception_breakpoint)
     PyDevJsonCommandProcessor.on_cancel_request = cancel
 
 
