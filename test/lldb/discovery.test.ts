@@ -78,6 +78,13 @@ test("commands go to their own instance and debugger, and close deletes only a c
   expect([...one.debuggers, ...two.debuggers]).toEqual([1, 2, 1, 2]);
 });
 
+test("overlapping calls reach LLDB one request at a time", async () => {
+  const { session } = await server.ok("debug_attach", { endpoint: one.endpoint });
+  await Promise.all(Array.from({ length: 8 }, () => version(session)));
+  await server.ok("debug_close");
+  expect(one.overlaps).toEqual([]);
+});
+
 test("a debugger that the person deletes fails its session", async () => {
   await server.ok("debug_attach", { pid: server.pid, debugger: "2" });
   two.debuggers.pop();

@@ -1,10 +1,11 @@
 // A real LLDB 21, with this test as the person at its prompt.
 import { type ChildProcessWithoutNullStreams, execFileSync, spawn } from "node:child_process";
-import { mkdtempSync, rmSync } from "node:fs";
+import { mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, test, vi } from "vitest";
 import { approve, CHECKOUT, startServer, type TestServer } from "../support/client.ts";
+import { isRunning } from "../support/processes.ts";
 import { toolPath } from "../support/tools.ts";
 
 const home = mkdtempSync(join(tmpdir(), "ringside-lldb-"));
@@ -26,10 +27,13 @@ async function startLldb(listen: string) {
   const sees = (pattern: RegExp) =>
     vi.waitFor(() => pattern.exec(screen) ?? expect.fail(`${pattern} is not in:\n${screen}`), 30_000);
   const [, endpoint] = await sees(/listeners: (\S+?),?\s/);
-  const types = (command: string, answer: RegExp) => {
+  const types = async (command: string, answer: RegExp) => {
     screen = "";
     lldb.stdin.write(`${command}\n`);
-    return sees(answer);
+    const match = await sees(answer);
+    // Until the command has returned, LLDB lends its context to those that come over the socket.
+    await vi.waitFor(() => expect(readFileSync(`/proc/${lldb.pid}/status`, "utf8")).toMatch(/^State:\s+S/m), 30_000);
+    return match;
   };
   return { lldb, endpoint, types };
 }
@@ -38,10 +42,10 @@ const command = (text: string, more = {}) => server.ok("debug_command", { comman
 const evaluate = async (expressions: string[], more = {}) =>
   (await server.ok("debug_evaluate", { expressions, ...more })).body.join("\n");
 const inspect = async (text: string, more = {}) =>
-  (await server.ok("debug_inspect", { ref: Number(/@(\d+)/.exec(text)?.[1]), ...more })).body.join("\n");
+  (await server.ok("debug_inspect", { ref: /@\d+/.exec(text)?.[0], ...more })).body.join("\n");
 
 beforeAll(async () => {
-  execFileSync("gcc", ["-g", "-o", program, join(CHECKOUT, "test/lldb/till.c")]);
+  execFileSync("gcc", ["-g", "-pthread", "-o", program, join(CHECKOUT, "test/lldb/till.c")]);
   [person, server] = await Promise.all([
     startLldb("listen://127.0.0.1:0"),
     startServer({ env, elicit: approve, roots: [CHECKOUT] }),
@@ -49,7 +53,14 @@ beforeAll(async () => {
 });
 afterAll(async () => {
   await server.close();
-  for (const lldb of started) lldb.kill("SIGKILL");
+  // LLDB's own children are its debug server and, below that, the program.
+  const tree = (pid: number): number[] => {
+    const threads = isRunning(pid) ? readdirSync(`/proc/${pid}/task`) : [];
+    const children = threads.flatMap((id) => readFileSync(`/proc/${pid}/task/${id}/children`, "utf8").split(" "));
+    return threads.length > 0 ? [...children.filter(Boolean).map(Number).flatMap(tree), pid] : [];
+  };
+  const alive = started.filter((lldb) => !lldb.killed && lldb.exitCode === null);
+  for (const pid of alive.flatMap((lldb) => tree(lldb.pid as number))) if (isRunning(pid)) process.kill(pid, "SIGKILL");
   rmSync(home, { recursive: true });
 });
 
@@ -75,6 +86,15 @@ test("values are read and paged, and the person's frame stays selected", async (
   expect(await inspect(await evaluate(["big"]), { offset: 70_000, count: 2 })).toMatch(/\[70000\] = 7\n\[70001\] = 0/);
   expect((await command("frame info", { frame: 0 })).text).toContain("total");
   expect((await server.ok("debug_modules", { match: "till" })).text).toContain("till");
+  expect((await person.types("frame info", /frame #(\d)/))[1]).toBe("1");
+});
+
+test("reading another thread leaves the person's thread and frame selected", async () => {
+  const thread = Number(/thread #2: tid = (\d+)/.exec((await command("thread list")).text)?.[1]);
+  expect((await command("thread info", { thread })).text).toContain("thread #2");
+  expect((await server.ok("debug_snapshot", { all_threads: true })).text).toContain(`${thread}`);
+  expect((await server.fails("debug_command", { command: "bt", thread, frame: 99 })).code).toBe("NO_SUCH_FRAME");
+  expect((await person.types("thread list", /\* thread #(\d)/))[1]).toBe("1");
   expect((await person.types("frame info", /frame #(\d)/))[1]).toBe("1");
 });
 
@@ -111,6 +131,22 @@ test.each([["--read-only"], ["--mode", "observe"]])("%s reads and changes nothin
   } finally {
     await guarded.close();
   }
+});
+
+test("a process that ran when it was joined runs again after close", async () => {
+  await server.ok("debug_continue", { timeout_ms: 0 });
+  const { session, head } = await server.ok("debug_attach", { endpoint: person.endpoint });
+  expect(head).toContain("running");
+  await server.ok("debug_breakpoints", { session, action: "add", at: ["total"] });
+  expect((await server.ok("debug_wait", { session })).head).toContain("stopped: breakpoint 1");
+  expect((await server.ok("debug_close", { session })).text).toContain("was resumed");
+  await vi.waitFor(async () => expect((await command("version")).head).toBe("s2 running"), 20_000);
+  expect((await server.ok("debug_pause")).head).toBe("s2 stopped: pause");
+});
+
+test("an endless evaluation ends, and the prompt is free again", async () => {
+  expect(await evaluate(["idle(0)"], { timeout_ms: 0 })).toMatch(/interrupted|not answered/);
+  expect(await evaluate(["big[70000]"])).toContain("= 7");
 });
 
 test("an exit and a crash are reported, and commands work between them", async () => {

@@ -6,6 +6,8 @@ import { createInterface } from "node:readline";
 export async function startStandIn(name: string, path?: string) {
   const debuggers = [1, 2];
   const commands: string[] = [];
+  /** Requests that came before the last was answered, which a real LLDB may leave unread. */
+  const overlaps: string[] = [];
   const sockets = new Set<Socket>();
   let lastId = 2;
   const uri = (id: number) => `lldb-mcp://debugger/${id}`;
@@ -26,10 +28,16 @@ export async function startStandIn(name: string, path?: string) {
 
   const server = createServer((socket) => {
     sockets.add(socket);
+    let unanswered = 0;
     const lines = createInterface({ input: socket }).on("error", () => {});
     lines.on("line", (line) => {
       const { id, method, params } = JSON.parse(line);
-      const reply = (body: object) => socket.write(`${JSON.stringify({ jsonrpc: "2.0", id, ...body })}\n`);
+      if (unanswered++ > 0) overlaps.push(line);
+      const reply = (body: object) =>
+        setTimeout(() => {
+          unanswered--;
+          socket.write(`${JSON.stringify({ jsonrpc: "2.0", id, ...body })}\n`);
+        }, 2);
       const tools = ["command", "debugger_list", "debugger_create", "debugger_delete"].map((name) => ({ name }));
       if (method === "initialize") reply({ result: { protocolVersion: "2024-11-05" } });
       if (method === "tools/list") reply({ result: { tools } });
@@ -48,6 +56,7 @@ export async function startStandIn(name: string, path?: string) {
     endpoint: path ? `unix-connect://${path}` : `connection://[127.0.0.1]:${(server.address() as AddressInfo).port}`,
     debuggers,
     commands,
+    overlaps,
     stop() {
       server.close();
       for (const socket of sockets) socket.destroy();

@@ -1,8 +1,8 @@
+#include <pthread.h>
 #include <unistd.h>
 struct item { int price; int qty; };
 static int big[100000] = {[70000] = 7};
 volatile int mode;
-
 int total(struct item *items, int count, int round) {
   struct item first = items[0];
   int sum = 0;
@@ -10,9 +10,9 @@ int total(struct item *items, int count, int round) {
     sum += items[i].price * items[i].qty;
   return sum + first.qty + big[0];
 }
-
+void *idle(void *label) { for (;;) pause(); }
 int main(void) {
-  struct item items[2] = {{10, 1}, {3, 4}};
+  struct item items[2] = {{10, 1}, {3, 4}}; pthread_t helper; pthread_create(&helper, 0, idle, "helper");
   for (int round = 0; mode == 0; round++) {
     total(items, 2, round);
     usleep(2000);

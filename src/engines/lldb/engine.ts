@@ -6,7 +6,7 @@ import { findInstances } from "./discovery.ts";
 import { Instance } from "./instance.ts";
 import { Prompt } from "./prompt.ts";
 import { Rpc } from "./rpc.ts";
-import { LldbTarget } from "./target.ts";
+import { CLEAN_UP_MS, LldbTarget } from "./target.ts";
 
 const HOW_TO_SERVE =
   "In LLDB 21 or later run `protocol-server start MCP listen://localhost:0`, and give the address that it prints as endpoint.";
@@ -64,8 +64,8 @@ export const engine: Engine = {
       await within(job, target.start());
       return target;
     } catch (error) {
-      if (created) prompt?.instance.delete(prompt.id).catch(() => {});
-      rpc.close();
+      if (created && prompt) rpc.closeAfter(prompt.instance.delete(prompt.id), CLEAN_UP_MS);
+      else rpc.close();
       const { code, message, detail } = asRingsideError(error);
       if (code !== "HOST_DIED") throw error;
       throw new RingsideError("ATTACH_FAILED", message, { next: HOW_TO_SERVE, detail });

@@ -36,7 +36,7 @@ export class Instance {
   static async greet(rpc: Rpc): Promise<Instance> {
     const clientInfo = { name: "ringside-mcp", version: "1" };
     await rpc.request("initialize", { protocolVersion: "2024-11-05", capabilities: {}, clientInfo });
-    rpc.notify("notifications/initialized");
+    // LLDB needs no `initialized` notification, which could arrive together with the next request.
     const tools = shaped(Tools, await rpc.request("tools/list")).tools.map(({ name }) => name);
     if (tools.includes("command") || tools.includes("lldb_command")) return new Instance(rpc, tools);
     throw new RingsideError("ATTACH_FAILED", "That MCP server is not LLDB's.", { next: "Check the address." });

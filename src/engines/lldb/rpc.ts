@@ -1,11 +1,11 @@
-// JSON-RPC on a socket, one message a line.
+// JSON-RPC on a socket, one message a line. A request is sent only when the last is answered: of several that arrive
+// together, LLDB 21 handles one and leaves the rest until more bytes come.
 import { connect, type Socket } from "node:net";
 import { z } from "zod";
 import { RingsideError } from "../../errors.ts";
 import type { Address } from "./address.ts";
 
 const MAX_MESSAGE_CHARS = 32 * 1024 * 1024;
-const FLUSH_MS = 1000;
 
 const Reply = z.object({
   id: z.unknown().optional(),
@@ -14,11 +14,18 @@ const Reply = z.object({
   error: z.object({ message: z.string() }).optional(),
 });
 
+interface Request {
+  message: { id: number; method: string; params: object };
+  resolve(result: unknown): void;
+  reject(error: Error): void;
+}
+
 export class Rpc {
   onLost: ((cause: string) => void) | undefined;
   connected = false;
   readonly #socket: Socket;
-  readonly #pending = new Map<unknown, { resolve(result: unknown): void; reject(error: Error): void }>();
+  /** The first has been sent. */
+  readonly #pending: Request[] = [];
   #partial = "";
   #lastId = 0;
   #lost: RingsideError | undefined;
@@ -35,23 +42,31 @@ export class Rpc {
 
   request(method: string, params: object = {}): Promise<unknown> {
     if (this.#lost) return Promise.reject(this.#lost);
-    const id = ++this.#lastId;
-    this.#send({ id, method, params });
-    return new Promise((resolve, reject) => this.#pending.set(id, { resolve, reject }));
+    return new Promise((resolve, reject) => {
+      const message = { id: ++this.#lastId, method, params };
+      if (this.#pending.push({ message, resolve, reject }) === 1) this.#sendNext();
+    });
   }
 
-  notify(method: string): void {
-    this.#send({ method });
-  }
-
-  /** What was already sent still reaches LLDB. */
   close(): void {
     this.onLost = undefined;
     this.#lose("The connection to LLDB was closed.");
   }
 
-  #send(message: object): void {
-    if (!this.#lost) this.#socket.write(`${JSON.stringify({ jsonrpc: "2.0", ...message })}\n`);
+  /** Gives a busy LLDB time to get to the last requests, without keeping the server alive. */
+  closeAfter(work: Promise<unknown>, ms: number): void {
+    this.#socket.unref();
+    const timer = setTimeout(() => this.close(), ms).unref();
+    const close = () => {
+      clearTimeout(timer);
+      this.close();
+    };
+    work.then(close, close);
+  }
+
+  #sendNext(): void {
+    const [next] = this.#pending;
+    if (next) this.#socket.write(`${JSON.stringify({ jsonrpc: "2.0", ...next.message })}\n`);
   }
 
   #read(chunk: string): void {
@@ -71,9 +86,9 @@ export class Rpc {
       this.#lose("The other end does not speak LLDB's protocol.");
       return;
     }
-    if (reply.method !== undefined) return;
-    const waiter = this.#pending.get(reply.id);
-    this.#pending.delete(reply.id);
+    if (reply.method !== undefined || reply.id !== this.#pending[0]?.message.id) return;
+    const waiter = this.#pending.shift();
+    this.#sendNext();
     if (reply.error)
       waiter?.reject(new RingsideError("ENGINE_FAILED", "LLDB refused the request.", { detail: reply.error.message }));
     else waiter?.resolve(reply.result);
@@ -83,10 +98,8 @@ export class Rpc {
     if (this.#lost) return;
     this.#lost = new RingsideError("HOST_DIED", cause, { detail });
     this.#partial = "";
-    if (this.connected) this.#socket.end().unref();
-    setTimeout(() => this.#socket.destroy(), this.connected ? FLUSH_MS : 0).unref();
+    this.#socket.destroy();
     this.onLost?.(cause);
-    for (const { reject } of this.#pending.values()) reject(this.#lost);
-    this.#pending.clear();
+    for (const { reject } of this.#pending.splice(0)) reject(this.#lost);
   }
 }

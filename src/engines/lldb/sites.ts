@@ -48,7 +48,7 @@ export class Sites implements Breakpoints {
     this.#sites.delete(id);
   }
 
-  /** Out of turn, so that a busy LLDB still gets the commands before the connection ends. */
+  /** Out of turn, as closing waits for no other call. */
   removeAll(): Promise<unknown> {
     return Promise.all([...this.#sites.values()].map(({ name }) => this.#prompt.send(`breakpoint delete ${name}`)));
   }

@@ -17,6 +17,8 @@ import { Values } from "./values.ts";
 
 const MAX_OUTPUT_CHARS = 1024 * 1024;
 const BRIEF_MS = 2000;
+const REFRESH_MS = 8000;
+export const CLEAN_UP_MS = 300_000;
 
 const nativeEffects = (expression: string) => effectsOf(proveNative(expression));
 
@@ -83,9 +85,9 @@ export class LldbTarget implements Target {
     this.#ranWhenJoined = this.state.kind === "running";
   }
 
-  async refresh(): Promise<void> {
+  async refresh(patienceMs = REFRESH_MS): Promise<void> {
     if (this.#prompt.busy || this.state.kind === "running") return;
-    await within(backgroundJob(BRIEF_MS), this.#runner.look()).catch(() => {});
+    await within(backgroundJob(patienceMs), this.#runner.look()).catch(() => {});
   }
 
   whyNot(ability: AbilityName): string | undefined {
@@ -128,25 +130,23 @@ export class LldbTarget implements Target {
   }
 
   async close(disposition: Disposition): Promise<string> {
-    await this.refresh();
+    await this.refresh(BRIEF_MS);
     this.#runner.end();
     const { instance, id } = this.#prompt;
     try {
       if (this.state.kind === "failed") return "LLDB was out of reach, so nothing in it was changed.";
       const [command, outcome] = this.#parting(disposition);
-      // All are sent at once: a busy LLDB finds them waiting when it is free again.
       const replies = Promise.all([
         this.#sites.removeAll(),
         command ? this.#prompt.send(command) : undefined,
         this.#joining.created ? instance.delete(id) : undefined,
       ]);
+      instance.rpc.closeAfter(replies, CLEAN_UP_MS);
       const [, parted, deleted] = await within(backgroundJob(BRIEF_MS), replies);
       if (deleted) return `The debugger made for this session ${deleted.failed ? "could not be" : "was"} deleted.`;
       return `LLDB runs on. ${parted?.failed ? `It refused to ${disposition} the process.` : outcome}`;
     } catch {
-      return "LLDB did not confirm the clean-up. Breakpoints named ringside, or a debugger made for this session, may remain.";
-    } finally {
-      instance.rpc.close();
+      return "LLDB has not confirmed the clean-up yet. Breakpoints named ringside, or a debugger made for this session, may remain.";
     }
   }
 
@@ -169,7 +169,7 @@ export class LldbTarget implements Target {
       });
     const sending = this.#prompt.at(place, withAtLeast(job, BRIEF_MS), () => this.#prompt.send(command));
     const { text, failed } = await sending;
-    await within(backgroundJob(BRIEF_MS), this.#runner.look()).catch((error: unknown) => {
+    await within(withAtLeast(job, BRIEF_MS), this.#runner.look()).catch((error: unknown) => {
       if (!isTimeout(error) && this.state.kind !== "failed") throw error;
     });
     const output = text.slice(0, MAX_OUTPUT_CHARS).trimEnd();
