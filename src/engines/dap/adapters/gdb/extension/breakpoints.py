@@ -4,9 +4,8 @@ import os
 from contextlib import suppress
 
 import gdb
-from gdb.dap import frames
 
-from .core import address_of, handles, server
+from .core import address_of, handles, server, select_frame
 
 # x86 and most ARM processors have four debug registers, each for eight aligned bytes.
 REGISTERS = 4
@@ -65,7 +64,7 @@ server._capabilities["supportsDataBreakpoints"] = True
 
 @handles("dataBreakpointInfo")
 def data_breakpoint_info(*, name, frameId, bytes=None, **rest):
-    frames.select_frame(frameId)
+    select_frame(frameId)
     value = gdb.parse_and_eval(name)
     kind = value.type.strip_typedefs()
     size = bytes or (kind.target().sizeof if kind.code == gdb.TYPE_CODE_PTR else 4)

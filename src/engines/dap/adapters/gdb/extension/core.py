@@ -2,9 +2,11 @@
 
 from contextlib import contextmanager, suppress
 from importlib import import_module
+from inspect import signature
 
 import gdb
 from gdb.dap import frames
+from gdb.dap.state import set_thread
 
 # The package gives this name to its Server object as well.
 server = import_module("gdb.dap.server")
@@ -15,7 +17,9 @@ VERSION = int(gdb.VERSION.split(".")[0])
 def handles(name, **options):
     """Registers a request, in place of gdb's own of that name."""
     server._commands.pop(name, None)
-    return server.request(name, **options)
+    # Older versions have no defer_events, as they hold no events back.
+    known = signature(server.request).parameters
+    return server.request(name, **{option: value for option, value in options.items() if option in known})
 
 
 def run(command):
@@ -69,6 +73,26 @@ def on_resume(handler):
 
 gdb.events.cont.disconnect(frames._clear_frame_ids)
 on_resume(frames._clear_frame_ids)
+
+_frame_threads = {}
+_stack_trace = server._commands["stackTrace"]
+
+
+def _note_threads(**args):
+    result = _stack_trace(**args)
+    _frame_threads.update((frame["id"], args["threadId"]) for frame in result["stackFrames"])
+    return result
+
+
+server._commands["stackTrace"] = _note_threads
+
+
+def select_frame(frame_id):
+    """gdb 15 does not switch to the frame's thread itself."""
+    if gdb.selected_thread().global_num != _frame_threads[frame_id]:
+        set_thread(_frame_threads[frame_id])
+    frames.select_frame(frame_id)
+
 
 _held_breakpoints = []
 

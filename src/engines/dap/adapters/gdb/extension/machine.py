@@ -9,7 +9,7 @@ import gdb
 from gdb.dap import frames
 from gdb.dap.state import set_thread
 
-from .core import attempt, handles, run
+from .core import attempt, handles, run, select_frame
 
 PAGE = 4096
 CHUNK = 2**20
@@ -107,7 +107,7 @@ def disassemble(*, memoryReference, instructionCount, **rest):
 
 @handles("ringside/registers")
 def registers(*, frameId, names=None, **rest):
-    frames.select_frame(frameId)
+    select_frame(frameId)
     frame = gdb.selected_frame()
     rows = []
     for name in names or [register.name for register in frame.architecture().registers("general")]:

@@ -11,7 +11,7 @@ import gdb
 from gdb.dap import events, frames
 from gdb.dap.state import set_thread
 
-from .core import Calls, attempt, handles, on_resume, run, server
+from .core import Calls, attempt, handles, on_resume, run, server, select_frame
 
 PANIC = "rust_panic"
 MAX_OUTPUT = 2**20
@@ -49,14 +49,15 @@ def _is_expected(name):
 
 
 def _describe(event):
-    if isinstance(event, gdb.SignalEvent):
-        name = event.stop_signal
+    # gdb makes no SignalEvent of a SIGTRAP.
+    name = getattr(event, "stop_signal", None) or getattr(event, "details", {}).get("signal-name")
+    if name:
         if (name == "SIGSTOP" and Pause.signalled) or (name in ("SIGINT", "SIGTRAP", "0") and Pause.wanted):
             Pause.signalled = Pause.signalled and name != "SIGSTOP"
             return {"reason": "pause" if Pause.wanted else "ignore"}
         return {"reason": "ignore" if _is_expected(name) else "exception", "text": name}
     if not isinstance(event, gdb.BreakpointEvent):
-        return {"reason": "step"}
+        return {"reason": "pause" if Pause.wanted else "step"}
     hit = [one for one in event.breakpoints if one.is_valid()]
     if any(one.type == gdb.BP_CATCHPOINT for one in hit) and gdb.newest_frame().name() == "__cxa_throw":
         return {"reason": "exception", "text": "throw"}
@@ -159,7 +160,7 @@ def pause(**rest):
 def _execute(text, frame_id, may_call, answer):
     try:
         if frame_id is not None:
-            frames.select_frame(frame_id)
+            select_frame(frame_id)
         elif Command.context:
             with suppress(gdb.error, RuntimeError):
                 thread, frame = Command.context

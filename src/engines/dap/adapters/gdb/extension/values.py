@@ -3,9 +3,8 @@
 from itertools import islice
 
 import gdb
-from gdb.dap import frames
 
-from .core import Calls, address_of, handles, on_resume
+from .core import Calls, address_of, handles, on_resume, select_frame
 
 PREVIEW_LENGTH = 100
 PREVIEW_ITEMS = 6
@@ -170,7 +169,7 @@ def _read(symbol, frame):
 @handles("scopes")
 def scopes(*, frameId, **rest):
     def fetch(start, count):
-        frames.select_frame(frameId)
+        select_frame(frameId)
         return _locals(gdb.selected_frame())
 
     return {"scopes": [{"name": "Locals", "variablesReference": _refer(fetch), "expensive": False}]}
@@ -183,7 +182,7 @@ def variables(*, variablesReference, start=0, count=0, **rest):
 
 
 def _evaluate(expression, frame_id, may_call):
-    frames.select_frame(frame_id)
+    select_frame(frame_id)
     with Calls.allowed(may_call):
         return gdb.parse_and_eval(expression)
 
