@@ -151,7 +151,8 @@ test("an endless evaluation ends, and the prompt is free again", async () => {
 
 test("an exit and a crash are reported, and commands work between them", async () => {
   await evaluate(["mode = 1"]);
-  expect((await server.ok("debug_continue")).head).toBe("s2 exited: 3");
+  const { head } = await server.ok("debug_continue");
+  expect(head, (await command("process status")).text).toBe("s2 exited: 3");
   await command("breakpoint set -n main");
   await command("run");
   await evaluate(["mode = 2"]);
