@@ -39,14 +39,16 @@ function reasonOf(stopped: Stopped): string {
   return description.startsWith("watchpoint") ? "data breakpoint" : reason;
 }
 
-/** LLDB gives the signal that ended a program as if it were its exit code. */
+/** LLDB gives the signal that ended a program as if it were its exit code, and now and then gives -1 for it. */
 export function mendExitCode({ connection }: Parts): void {
   let delivered: number | undefined;
   connection.on("stopped", (stopped) => {
     const signal = signalOf(stopped);
     delivered = signal === "SIGSTOP" ? undefined : constants.signals[signal as NodeJS.Signals];
   });
-  connection.amend("exited", ({ exitCode }) => ({ exitCode: exitCode === delivered ? 128 + exitCode : exitCode }));
+  connection.amend("exited", ({ exitCode }) => ({
+    exitCode: delivered && (exitCode === delivered || exitCode === -1) ? 128 + delivered : exitCode,
+  }));
 }
 
 export async function crashOf(parts: Parts, stopped: Stopped, stderr: () => string): Promise<Crash> {

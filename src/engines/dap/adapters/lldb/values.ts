@@ -35,7 +35,7 @@ export function mendValues(parts: Parts, scratch: string): void {
   /** In a core, lldb 19 shows a literal as empty, as its page is only in the program's file. */
   async function reread(value: string): Promise<string> {
     const address = /^0x[\da-f]+/.exec(value)?.[0];
-    if (value !== `${address} ""`) return value.replaceAll(':""', ":...");
+    if (!address || value !== `${address} ""`) return value.replaceAll(':""', ":...");
     const text = /^0x\w+: (".*")/m.exec(await command(parts, `memory read --format c-string ${address}`))?.[1];
     return text ? `${address} ${text}` : address;
   }

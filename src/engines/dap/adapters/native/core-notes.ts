@@ -39,7 +39,7 @@ export async function readCoreNotes(path: string): Promise<CoreNotes> {
 
 async function noteSegment(file: FileHandle): Promise<Buffer> {
   const read = async (position: bigint, size: number) => {
-    const { buffer, bytesRead } = await file.read(Buffer.alloc(size), 0, size, Number(position));
+    const { buffer, bytesRead } = await file.read(Buffer.alloc(size), 0, size, Number(BigInt.asUintN(52, position)));
     return buffer.subarray(0, bytesRead);
   };
   const header = await read(0n, 64);
