@@ -10,7 +10,7 @@ int total(struct item *items, int count, int round) {
     sum += items[i].price * items[i].qty;
   return sum + first.qty + big[0];
 }
-void *idle(void *label) { for (;;) pause(); }
+void *idle(void *label) { while (mode == 0) usleep(50000); return label; }
 int main(void) {
   struct item items[2] = {{10, 1}, {3, 4}}; pthread_t helper; pthread_create(&helper, 0, idle, "helper");
   for (int round = 0; mode == 0; round++) {
@@ -18,5 +18,6 @@ int main(void) {
     usleep(2000);
   }
   if (mode == 2) *(volatile int *)0 = 1;
+  pthread_join(helper, 0);
   return 3;
 }

@@ -172,6 +172,8 @@ export class Runner implements Execution {
     const [stop] = stops;
     if (this.#ended) return;
     if (!stop) return this.#go("process continue");
+    // An interrupt that lands while LLDB steps off a breakpoint shows as that step.
+    if (this.#pauseWanted && stop.reason === "step") stop.reason = "pause";
     const heldByUs = stop.breakpoints !== undefined || (stop.reason === "pause" && this.#pauseWanted);
     this.#pauseWanted = false;
     this.#enter({ kind: "stopped", stop });
