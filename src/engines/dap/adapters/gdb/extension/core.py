@@ -78,7 +78,14 @@ _frame_threads = {}
 _stack_trace = server._commands["stackTrace"]
 
 
+def _is_thread(number):
+    return any(thread.global_num == number for thread in gdb.selected_inferior().threads())
+
+
 def _note_threads(**args):
+    # gdb 15 would answer for the current thread.
+    if VERSION < 16 and not server.send_gdb_with_response(lambda: _is_thread(args["threadId"])):
+        raise gdb.GdbError("There is no such thread.")
     result = _stack_trace(**args)
     _frame_threads.update((frame["id"], args["threadId"]) for frame in result["stackFrames"])
     return result

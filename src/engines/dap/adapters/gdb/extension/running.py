@@ -99,7 +99,8 @@ def _pass_on(event, body=None):
         server.send_event(event, body)
 
 
-events.send_event = _pass_on
+# The second is what gdb 16 sends stops with.
+events.send_event = events.send_event_maybe_later = _pass_on
 gdb.events.stop.connect(report_stop)
 gdb.events.exited.connect(_report_exit)
 on_resume(_report_resume)
