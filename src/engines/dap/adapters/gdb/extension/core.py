@@ -83,8 +83,8 @@ def _is_thread(number):
 
 
 def _note_threads(**args):
-    # gdb 15 would answer for the current thread.
-    if VERSION < 16 and not server.send_gdb_with_response(lambda: _is_thread(args["threadId"])):
+    # Older versions would answer for the current thread.
+    if VERSION < 18 and not server.send_gdb_with_response(lambda: _is_thread(args["threadId"])):
         raise gdb.GdbError("There is no such thread.")
     result = _stack_trace(**args)
     _frame_threads.update((frame["id"], args["threadId"]) for frame in result["stackFrames"])
