@@ -78,8 +78,8 @@ export class Connection {
     );
   }
 
-  /** Corrects an event before any listener has it. */
-  amend<Name extends keyof Events>(event: Name, amendment: (body: Events[Name]) => Events[Name]): void {
+  /** Corrects an event before any listener has it. Null drops it. */
+  amend<Name extends keyof Events>(event: Name, amendment: (body: Events[Name]) => Events[Name] | null): void {
     this.#amendments.set(event, amendment);
   }
 
@@ -126,7 +126,9 @@ export class Connection {
     else if (message.type === "request") void this.#serve(message as P.Request);
     else {
       const { event, body = {} } = message as P.Event;
-      const amended = this.#amendments.get(event)?.(body as never) ?? body;
+      const amendment = this.#amendments.get(event);
+      const amended = amendment ? amendment(body as never) : body;
+      if (amendment && amended === null) return;
       for (const listener of this.#listeners.get(event) ?? []) listener(amended as never);
     }
   }

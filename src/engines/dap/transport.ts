@@ -23,6 +23,8 @@ export class Transport {
   diagnostics = "";
   /** The end of the program's standard error, where we hold it. A runtime's last words are there. */
   lastErrors = "";
+  /** How the program ends, where we started it. */
+  programEnded: KeptProcess["ended"] | undefined;
   /** The program's standard input, where we hold it. */
   stdin: Writable | undefined;
   readonly #recipe: Recipe;
@@ -114,7 +116,8 @@ export class Transport {
 
   async #runProgram({ args: [command = "", ...args], cwd, env }: P.RunInTerminalRequestArguments) {
     const variables = Object.fromEntries(Object.entries(env ?? {}).map(([name, value]) => [name, value ?? undefined]));
-    const { child } = await this.#start(command, args, { cwd: cwd || undefined, env: variables });
+    const { child, ended } = await this.#start(command, args, { cwd: cwd || undefined, env: variables });
+    this.programEnded = ended;
     this.#serveAsProgram(child);
     // A program that dies before its debugger is ready says why only here.
     child.stderr?.on("data", (text: string) => this.note(text));

@@ -6,10 +6,16 @@ import { machineAbilities } from "./lldb/machine.ts";
 import { isSystem, tidyFrame } from "./lldb/names.ts";
 import { lldbRecipe, scratchOf } from "./lldb/recipe.ts";
 import { supplyRequests } from "./lldb/requests.ts";
-import { crashOf, mendExitCode, restate, stopAtPanics } from "./lldb/stops.ts";
+import { crashOf, followExit, restate, stopAtPanics } from "./lldb/stops.ts";
 import { mendValues, tidyVariable } from "./lldb/values.ts";
 
-const sessions = new WeakMap<Parts["connection"], { abilities: Partial<Abilities>; stderr(): string }>();
+interface Session {
+  abilities: Partial<Abilities>;
+  stderr(): string;
+  exitCode(): Promise<number | undefined>;
+}
+
+const sessions = new WeakMap<Parts["connection"], Session>();
 
 export const lldb: Adapter = {
   name: "lldb-dap",
@@ -20,13 +26,14 @@ export const lldb: Adapter = {
     const scratch = scratchOf.get(parts.request) as string;
     supplyRequests(parts);
     mendValues(parts, scratch);
-    mendExitCode(parts);
     sessions.set(parts.connection, {
       abilities: { ...machineAbilities(parts, scratch), commands: commandsOf(parts, runner) },
+      exitCode: followExit(parts, transport),
       stderr: () => transport.lastErrors,
     });
   },
   abilities: ({ connection }) => sessions.get(connection)?.abilities ?? {},
+  exitCode: async ({ connection }) => sessions.get(connection)?.exitCode(),
   frame: tidyFrame,
   isSystem,
   variable: tidyVariable,

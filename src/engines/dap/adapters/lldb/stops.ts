@@ -1,15 +1,18 @@
 // Why the program stopped or ended. lldb-dap says it in words.
 import { constants } from "node:os";
+import { setTimeout as delay } from "node:timers/promises";
 import type { Crash } from "../../../../debugger/model.ts";
 import { hex } from "../../../../debugger/numbers.ts";
 import type { Parts } from "../../adapter.ts";
 import type { Stopped } from "../../protocol.ts";
+import type { Transport } from "../../transport.ts";
 import { readCoreNotes } from "../native/core-notes.ts";
 import { abortMessage, rustPanic, uncaughtException } from "../native/last-words.ts";
 import { signalCrash } from "../native/signals.ts";
 import { command } from "./console.ts";
 import { disassemble } from "./machine.ts";
 
+const REAPED_MS = 5000;
 const FRAMES_TO_CAUSE = 24;
 
 const signalOf = ({ description = "" }: Stopped) => /^(?:signal )?(SIG[A-Z\d]+)/.exec(description)?.[1];
@@ -39,16 +42,25 @@ function reasonOf(stopped: Stopped): string {
   return description.startsWith("watchpoint") ? "data breakpoint" : reason;
 }
 
-/** LLDB gives the signal that ended a program as if it were its exit code, and now and then gives -1 for it. */
-export function mendExitCode({ connection }: Parts): void {
+/**
+ * LLDB gives the signal that ended a program as if it were its exit code, and under load sometimes -1 for any code.
+ * So for a program that we started, its event is dropped and the system's answer is used.
+ */
+export function followExit({ connection }: Parts, transport: Transport): () => Promise<number | undefined> {
   let delivered: number | undefined;
+  let reported: number | undefined;
   connection.on("stopped", (stopped) => {
     const signal = signalOf(stopped);
     delivered = signal === "SIGSTOP" ? undefined : constants.signals[signal as NodeJS.Signals];
   });
-  connection.amend("exited", ({ exitCode }) => ({
-    exitCode: delivered && (exitCode === delivered || exitCode === -1) ? 128 + delivered : exitCode,
-  }));
+  connection.amend("exited", ({ exitCode }) => {
+    reported = exitCode === delivered ? 128 + exitCode : exitCode;
+    return transport.programEnded ? null : { exitCode: reported };
+  });
+  return async () => {
+    const own = await Promise.race([transport.programEnded, delay(REAPED_MS, undefined, { ref: false })]);
+    return typeof own === "number" ? own : reported;
+  };
 }
 
 export async function crashOf(parts: Parts, stopped: Stopped, stderr: () => string): Promise<Crash> {
