@@ -14,6 +14,8 @@ const FIRST_POLL_MS = 4;
 const SLOWEST_POLL_MS = 500;
 /** A debugger without an event loop answers a resume only at the next stop. */
 const REFUSAL_MS = 1000;
+/** A launch passes through a stop at the entry, which shows until LLDB has handled its own resume. */
+const ENTRY_MS = 1500;
 const STEPS: Partial<Record<StepKind, string>> = {
   over: "step-over",
   into: "step-in",
@@ -48,6 +50,8 @@ export class Runner implements Execution {
   /** Counts resumes, so that a look that began before one is not believed. */
   #resumes = 0;
   #resuming = false;
+  #joined = false;
+  #entryUntil = 0;
   #pauseWanted = false;
   #ended = false;
 
@@ -136,7 +140,10 @@ export class Runner implements Execution {
       throw error;
     });
     if (!isCurrent()) return;
+    const { pid } = this.process;
     this.process = parseTarget(listing.text);
+    if (this.#joined && this.process.pid !== pid) this.#entryUntil = performance.now() + ENTRY_MS;
+    this.#joined = true;
     const { state = "unloaded" } = this.process;
     if (["running", "stepping", "launching", "attaching"].includes(state)) return this.#enter({ kind: "running" });
     if (state === "exited") {
@@ -148,6 +155,9 @@ export class Runner implements Execution {
     const threads = await this.#prompt.threads().catch(() => []);
     const hits = parseHitCounts((await this.#prompt.send("breakpoint list --brief")).text);
     if (!isCurrent() || threads.length === 0) return;
+    const causeless = threads.every((thread) => stopOf(thread).reason === "pause");
+    if (causeless && !this.#pauseWanted && performance.now() < this.#entryUntil)
+      return this.#enter({ kind: "running" });
     const hitAgain = [...hits].some(([number, count]) => count > (this.#hits.get(number) ?? 0));
     const position = positionOf(threads);
     const isNew = this.state.kind !== "stopped" || hitAgain || position !== this.#position;
