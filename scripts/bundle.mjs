@@ -51,6 +51,7 @@ await build({
   ...shared,
   entryPoints: {
     "dbgeng-host": "src/engines/dbgeng/host/main.ts",
+    "ringside-preload": "src/engines/v8/node/preload.ts",
     keeper: "src/platform/keeper/main.ts",
     "hyperdbg-host": "src/engines/hyperdbg/host/main.ts",
   },

@@ -55,6 +55,8 @@ export interface OpenContext {
   abandon: Disposition;
   /** The engine that the caller named, for the simulator that stands in for it. */
   named?: string;
+  /** Whether the policy rules this effect out altogether. */
+  forbids(effect: Effect): boolean;
   /** The client's roots and the configured source folders. */
   sourceRoots(): Promise<string[]>;
 }

@@ -32,6 +32,8 @@ export interface Frame {
   moduleOffset?: number;
   source?: SourcePosition;
   inlined?: boolean;
+  /** It is not on the stack, but awaits or scheduled what is. */
+  async?: boolean;
   /** System or runtime code, not the user's own. */
   system?: boolean;
   /** Absent for a frame that the engine unwound and that rests on no guess. */

@@ -19,6 +19,7 @@ const MAX_CHILDREN = 64;
 export interface SessionsOptions {
   engines: readonly EngineEntry[];
   profiles?: Record<string, AttachProfile>;
+  forbids?: OpenContext["forbids"];
   maxSessions: number;
   /** Counts other clients' sessions, which share the limit. */
   openElsewhere?: () => number;
@@ -162,7 +163,7 @@ export class Sessions {
     job: Job,
     sourceRoots: OpenContext["sourceRoots"],
   ): Promise<Session> {
-    const { engines, onClose, idleTimeoutMs } = this.#options;
+    const { engines, onClose, idleTimeoutMs, forbids = () => false } = this.#options;
     const disposition = onClose ?? (request.kind === "launch" ? "terminate" : "resume");
     const family = new Family();
     let session: Session | undefined;
@@ -178,6 +179,7 @@ export class Sessions {
         job,
         abandon: disposition,
         named: engineName,
+        forbids,
         sourceRoots,
       });
       if (job.signal.aborted) {

@@ -26,6 +26,7 @@ export function frameRow(index: number, frame: Frame, marked = false): Row {
     name && clipped(name, MAX_NAME_LENGTH),
     whereText(frame),
     inlined && "(inlined)",
+    frame.async && "(async)",
     found,
     marked && "(shown)",
   ];
@@ -41,6 +42,7 @@ export function frameRow(index: number, frame: Frame, marked = false): Row {
       file: source?.file,
       line: source?.line,
       inlined: inlined || undefined,
+      async: frame.async,
       system: system || undefined,
       method,
       guess: guess || undefined,

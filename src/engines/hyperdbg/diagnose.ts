@@ -125,7 +125,13 @@ export async function checkHyperDbg(settings: HyperDbgSettings, write: (text: st
   if (!link) return false;
 
   const open = async () => {
-    const machine = await connect(link, false, { listener, job, abandon: "resume", sourceRoots: async () => [] });
+    const machine = await connect(link, false, {
+      listener,
+      job,
+      abandon: "resume",
+      forbids: () => false,
+      sourceRoots: async () => [],
+    });
     if (link.halts) await stopped(machine, CONNECT_MS);
     return machine;
   };

@@ -3,7 +3,7 @@ import type { Socket } from "node:net";
 import { constants } from "node:os";
 import { fileURLToPath } from "node:url";
 import { inheritedEnvironment } from "../environment.ts";
-import { endTree, TREE_VARIABLE, type Tree } from "./tree.ts";
+import { endTree, stopTree, TREE_VARIABLE, type Tree } from "./tree.ts";
 
 export interface Charge extends Tree {
   graceMs: number;
@@ -75,6 +75,11 @@ export class KeptProcess {
     endTree(this.#charge);
     this.release();
     await this.ended;
+  }
+
+  /** Windows has no such signal. */
+  suspend(): void {
+    if (this.#charge && process.platform !== "win32") stopTree(this.#charge);
   }
 
   /** Leaves the tree to run on by itself. */

@@ -36,6 +36,10 @@ export function endTree(tree: Tree): void {
   }
 }
 
+export function stopTree(tree: Tree): void {
+  for (const pid of membersOf(tree)) kill(pid, "SIGSTOP");
+}
+
 function membersOf({ mark, pids, group }: Tree): number[] {
   const all = process.platform === "linux" ? readProc(mark) : readPs();
   const members = new Set(
@@ -72,9 +76,9 @@ function readPs(): Entry[] {
   }));
 }
 
-function kill(pid: number): void {
+function kill(pid: number, signal = "SIGKILL"): void {
   try {
-    process.kill(pid, "SIGKILL");
+    process.kill(pid, signal);
   } catch {
     // It has ended already.
   }

@@ -1,0 +1,108 @@
+import { RingsideError } from "../../errors.ts";
+import type { Commands, Events } from "./protocol.ts";
+
+/** A program that is inside a blocking call answers nothing until that returns. */
+const ANSWER_MS = 45_000;
+
+export interface Message {
+  id?: number;
+  method?: string;
+  params?: unknown;
+  result?: unknown;
+  error?: { message: string };
+  sessionId?: string;
+}
+
+/** The inspector refused a call. */
+export class InspectorError extends RingsideError {
+  constructor(detail: string) {
+    super("ENGINE_FAILED", "The inspector refused a call.", { detail });
+  }
+}
+
+/** For `catch`: a refusal becomes `fallback`, and other errors go through. */
+export function orElse<Fallback>(fallback: Fallback): (error: unknown) => Fallback {
+  return (error) => {
+    if (error instanceof InspectorError) return fallback;
+    throw error;
+  };
+}
+
+export interface Carrier {
+  write(message: Message): void;
+  close(): void;
+}
+
+/** One conversation with an inspector: over a socket, or tunnelled through another. */
+export class Channel {
+  readonly closed: Promise<void>;
+  readonly #carrier: Carrier;
+  readonly #pending = new Map<number, (answer: Message | RingsideError) => void>();
+  readonly #listeners = new Map<string, Set<(params: never) => void>>();
+  #markClosed = () => {};
+  #lastId = 0;
+  #open = true;
+
+  constructor(carrier: Carrier) {
+    this.#carrier = carrier;
+    this.closed = new Promise((resolve) => {
+      this.#markClosed = resolve;
+    });
+  }
+
+  get open(): boolean {
+    return this.#open;
+  }
+
+  send<Name extends keyof Commands>(method: Name, ...[params]: Commands[Name]["paramsType"]) {
+    return this.sendRaw(method, params) as Promise<Commands[Name]["returnType"]>;
+  }
+
+  sendRaw(method: string, params: unknown, timeoutMs = ANSWER_MS): Promise<unknown> {
+    if (!this.#open) return Promise.reject(gone());
+    const id = ++this.#lastId;
+    return new Promise((resolve, reject) => {
+      const settle = (answer: Message | RingsideError) => {
+        clearTimeout(timer);
+        this.#pending.delete(id);
+        if (answer instanceof RingsideError) reject(answer);
+        else if (answer.error) reject(new InspectorError(answer.error.message));
+        else resolve(answer.result);
+      };
+      const timer = setTimeout(() => settle(overdue()), timeoutMs);
+      this.#pending.set(id, settle);
+      this.#carrier.write({ id, method, params });
+    });
+  }
+
+  /** Returns the function that stops listening. */
+  on<Name extends keyof Events>(event: Name, listener: (params: Events[Name][0]) => void): () => void {
+    const listeners = this.#listeners.get(event) ?? new Set();
+    this.#listeners.set(event, listeners.add(listener));
+    return () => listeners.delete(listener);
+  }
+
+  receive(message: Message): void {
+    if (message.id !== undefined) this.#pending.get(message.id)?.(message);
+    else
+      for (const listener of this.#listeners.get(message.method ?? "") ?? []) listener((message.params ?? {}) as never);
+  }
+
+  close(): void {
+    if (!this.#open) return;
+    this.#open = false;
+    this.#carrier.close();
+    this.#markClosed();
+    for (const settle of [...this.#pending.values()]) settle(gone());
+  }
+}
+
+function gone(): RingsideError {
+  return new RingsideError("TARGET_ENDED", "The inspector's connection has closed.");
+}
+
+function overdue(): RingsideError {
+  return new RingsideError("TIMEOUT", "The program does not answer; it may be inside a blocking call.", {
+    next: "Try again later, or close the session with debug_close.",
+  });
+}

@@ -1,0 +1,15 @@
+import type { EngineEntry } from "../../debugger/engine.ts";
+import type { AdapterSettings } from "../../debugger/settings.ts";
+
+const SCRIPT = /\.[cm]?[jt]sx?$/i;
+
+export function v8Entry(settings: AdapterSettings): EngineEntry {
+  return {
+    name: "v8",
+    abilities: ["execution", "breakpoints", "writes", "stdin", "sources"],
+    claims: (request) =>
+      request.kind === "launch" &&
+      (request.form === "command" || (request.form === "program" && SCRIPT.test(request.program))),
+    load: async () => (await import("./engine.ts")).createEngine(settings),
+  };
+}

@@ -1,0 +1,113 @@
+import { statSync } from "node:fs";
+import { basename, dirname } from "node:path";
+import type { LaunchRequest, OpenContext } from "../../../debugger/engine.ts";
+import type { AdapterSettings } from "../../../debugger/settings.ts";
+import type { Target } from "../../../debugger/target.ts";
+import { RingsideError } from "../../../errors.ts";
+import { backgroundJob, timeLeft } from "../../../platform/job.ts";
+import { createScratch } from "../../../platform/scratch.ts";
+import { connectInspector } from "../socket.ts";
+import type { IsolateParts } from "../target.ts";
+import { commandTarget } from "./command.ts";
+import { nodeTarget } from "./process.ts";
+import { type Announcement, Program } from "./program.ts";
+
+const CHILD_MS = 30_000;
+
+/** A script is itself the session. A command is a session that holds one for each Node process that it starts. */
+export async function launchNode(
+  request: LaunchRequest,
+  context: OpenContext,
+  settings: AdapterSettings["node"],
+): Promise<Target> {
+  const { listener, job } = context;
+  const { form, program: subject, env } = request;
+  const cwd = request.cwd ?? (form === "program" ? dirname(subject) : process.cwd());
+  if (
+    !statSync(cwd, { throwIfNoEntry: false })?.isDirectory() ||
+    (form === "program" && !statSync(subject, { throwIfNoEntry: false }))
+  )
+    throw new RingsideError(
+      "FILE_NOT_FOUND",
+      `${form === "program" ? `The program ${subject} or its` : "The"} folder ${cwd} does not exist.`,
+    );
+  const folders = [cwd, ...(form === "program" ? [dirname(subject)] : [])];
+  const origin = { root: cwd, overrides: settings?.sourceMapPathOverrides ?? {} };
+  let stopsAtEntry = request.stopOnEntry;
+
+  const open = async (
+    { pid, url, script }: Announcement,
+    own: Pick<IsolateParts, "listener" | "release">,
+    exitCode: Promise<number>,
+  ) => {
+    const channel = await connectInspector(url, backgroundJob(CHILD_MS), true);
+    const info = { origin: "launched", description: `node ${basename(script ?? "")}, pid ${pid}`, folders } as const;
+    const target = await nodeTarget(
+      { ...own, channel, info, origin, mayExecute: !context.forbids("execute") },
+      () => exitCode,
+    );
+    target.holdAtEntry();
+    target.stdin = program;
+    target.execution.stopsAtEntry = stopsAtEntry;
+    return target;
+  };
+  const adopt = (child: Announcement) =>
+    void listener.child((own) => open(child, { listener: own }, Promise.resolve(0)));
+  const folder = await createScratch();
+  let program: Program | undefined;
+  const start = (command: string, args: string[], announced: (process: Announcement) => void) => {
+    program = new Program({
+      command,
+      args,
+      shell: form === "command",
+      cwd,
+      env,
+      folder,
+      output: listener.output,
+      announced,
+    });
+    return program;
+  };
+  if (form === "command")
+    return commandTarget({ description: subject, folders }, listener, () =>
+      start([subject, ...request.args.map(shellWord)].join(" "), [], adopt),
+    );
+
+  let announced: (process: Announcement) => void = adopt;
+  const first = new Promise<Announcement>((resolve) => {
+    announced = resolve;
+  });
+  const started = start(settings?.nodePath ?? process.execPath, [subject, ...request.args], (process) =>
+    announced(process),
+  );
+  try {
+    const overdue = new Promise<number>((resolve) => setTimeout(resolve, timeLeft(job), -1).unref());
+    const root = await Promise.race([first, started.exitCode, overdue]);
+    if (typeof root === "number")
+      throw new RingsideError(
+        "LAUNCH_FAILED",
+        `Node ${root < 0 ? "did not open its inspector" : `ended with code ${root} as it started`}.`,
+      );
+    announced = adopt;
+    const target = await open(
+      root,
+      { listener, release: (disposition) => started.close(disposition) },
+      started.exitCode,
+    );
+    stopsAtEntry = false;
+    if (request.stopOnEntry) await target.execution.runToStop(job);
+    return target;
+  } catch (error) {
+    await started.close("terminate");
+    throw error;
+  }
+}
+
+function shellWord(word: string): string {
+  if (process.platform !== "win32") return `'${word.replaceAll("'", "'\\''")}'`;
+  if (/["%\r\n]/.test(word))
+    throw new RingsideError("INVALID_ARGUMENT", "cmd.exe would not pass a quote, % or line break in args as it is.", {
+      next: "Write it in command.",
+    });
+  return `"${word.replace(/\\+$/, "$&$&")}"`;
+}

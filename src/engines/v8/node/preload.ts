@@ -1,0 +1,51 @@
+// Runs first in every Node process and worker of a launch. It opens the inspector, says where, and waits for the server.
+import { existsSync, renameSync, writeFileSync } from "node:fs";
+import inspector from "node:inspector";
+import Module from "node:module";
+import { join } from "node:path";
+import { isMainThread } from "node:worker_threads";
+import { FOLDER_VARIABLE } from "./names.ts";
+
+type Compile = (this: Module, content: string, filename: string, ...rest: unknown[]) => unknown;
+
+/**
+ * V8 can hold a script before it runs, but not a CommonJS module, which Node compiles as a function. Node reads
+ * `exports` between compiling and calling that, which is the moment to pause.
+ */
+function pauseBeforeModules(): void {
+  const prototype = Module.prototype as Module & { _compile: Compile };
+  const compile = prototype._compile;
+  prototype._compile = function (content, filename, ...rest) {
+    if (!/[\\/]node_modules[\\/]/.test(filename)) {
+      const { exports } = this;
+      const settle = (value: unknown) =>
+        Object.defineProperty(this, "exports", { value, writable: true, enumerable: true, configurable: true });
+      Object.defineProperty(this, "exports", {
+        configurable: true,
+        set: settle,
+        get() {
+          settle(exports);
+          // biome-ignore lint/suspicious/noDebugger: the server takes this pause for the loading of a script.
+          debugger;
+          return exports;
+        },
+      });
+    }
+    return compile.call(this, content, filename, ...rest);
+  };
+}
+
+function announce(folder: string): void {
+  if (!inspector.url()) inspector.open(0, "127.0.0.1");
+  const file = join(folder, `${process.pid}`);
+  writeFileSync(file, JSON.stringify({ pid: process.pid, url: inspector.url(), script: process.argv[1] }));
+  renameSync(file, `${file}.json`);
+  inspector.waitForDebugger();
+}
+
+const folder = process.env[FOLDER_VARIABLE];
+// The folder goes when the session ends, and processes that start later run as they would have.
+if (folder && existsSync(folder)) {
+  pauseBeforeModules();
+  if (isMainThread) announce(folder);
+}

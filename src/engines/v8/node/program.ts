@@ -1,0 +1,116 @@
+import { once } from "node:events";
+import { readdirSync, readFileSync, rmSync, watch } from "node:fs";
+import { join } from "node:path";
+import { setTimeout as delay } from "node:timers/promises";
+import { fileURLToPath } from "node:url";
+import type { Stdin } from "../../../debugger/abilities.ts";
+import type { Disposition, Output } from "../../../debugger/model.ts";
+import { messageOf, RingsideError } from "../../../errors.ts";
+import { KeptProcess } from "../../../platform/keeper/kept.ts";
+import { removeScratch } from "../../../platform/scratch.ts";
+import { FOLDER_VARIABLE, PRELOAD_NAME } from "./names.ts";
+
+const BANNERS =
+  /^(?:Debugger (?:listening|ending) on ws:\S+|For help, see: \S+inspector\S*|For help, see: \S+debugging|Debugger attached\.|Waiting for the debugger to disconnect\.\.\.)\r?\n/gm;
+/** Some file systems report no changes. */
+const POLL_MS = 250;
+/** A descendant may hold the streams open after the program has ended. */
+const DRAIN_MS = 200;
+const MAX_UNREAD_INPUT = 2 ** 20;
+
+export interface Announcement {
+  pid: number;
+  url: string;
+  script?: string;
+}
+
+export interface ProgramParts {
+  command: string;
+  args: string[];
+  shell: boolean;
+  cwd: string | undefined;
+  env: Record<string, string>;
+  /** A private folder, which is removed at the end. */
+  folder: string;
+  output(output: Output): void;
+  announced(process: Announcement): void;
+}
+
+/** A launched command, in which every Node process waits for its debugger. */
+export class Program implements Stdin {
+  readonly exitCode: Promise<number>;
+  readonly #kept: KeptProcess;
+  readonly #parts: ProgramParts;
+  readonly #stopLooking: () => void;
+
+  constructor(parts: ProgramParts) {
+    const { folder } = parts;
+    this.#parts = parts;
+    const preload = JSON.stringify(fileURLToPath(new URL(PRELOAD_NAME, import.meta.url)));
+    // Published on stderr alone, an inspector's address cannot be asked of it by other users of the machine.
+    const NODE_OPTIONS = `--require ${preload} --inspect-publish-uid=stderr ${parts.env.NODE_OPTIONS ?? ""}`.trim();
+    const env = { ...parts.env, NODE_OPTIONS, [FOLDER_VARIABLE]: folder };
+    const watcher = watch(folder, () => this.#look()).on("error", () => {});
+    const timer = setInterval(() => this.#look(), POLL_MS);
+    this.#stopLooking = () => {
+      watcher.close();
+      clearInterval(timer);
+    };
+    this.#kept = new KeptProcess(parts.command, parts.args, {
+      cwd: parts.cwd,
+      shell: parts.shell,
+      env,
+      scratch: [folder],
+    });
+    const { child, ended } = this.#kept;
+    child.stdout?.setEncoding("utf8").on("data", (text: string) => parts.output({ stream: "stdout", text }));
+    child.stderr
+      ?.setEncoding("utf8")
+      .on("data", (text: string) => parts.output({ stream: "stderr", text: text.replace(BANNERS, "") }));
+    const drained = once(child, "close").catch(() => {});
+    this.exitCode = ended.then(async (code) => {
+      if (typeof code !== "number") parts.output({ stream: "stderr", text: `${messageOf(code)}\n` });
+      await Promise.race([drained, delay(DRAIN_MS)]);
+      return typeof code === "number" ? code : 127;
+    });
+  }
+
+  async write(text: string): Promise<void> {
+    const { stdin } = this.#kept.child;
+    if (!stdin?.writable || stdin.writableLength > MAX_UNREAD_INPUT)
+      throw new RingsideError("WRITE_FAILED", "The program takes no input now.", {
+        next: "Let it run and read what it has.",
+      });
+    stdin.write(text);
+  }
+
+  async close(disposition: Disposition): Promise<string> {
+    const { exitCode, signalCode } = this.#kept.child;
+    this.#stopLooking();
+    if (disposition === "terminate") await this.#kept.end();
+    else if (disposition === "suspend") this.#kept.suspend();
+    this.#kept.release();
+    await removeScratch(this.#parts.folder);
+    if (exitCode !== null || signalCode !== null) return "The process had already ended.";
+    if (disposition === "terminate") return "The process was ended.";
+    return disposition === "suspend" && process.platform !== "win32"
+      ? "The process was left suspended."
+      : "The process was detached and runs on.";
+  }
+
+  #look(): void {
+    const { folder, announced } = this.#parts;
+    try {
+      for (const name of readdirSync(folder).filter((one) => one.endsWith(".json"))) {
+        const text = readFileSync(join(folder, name), "utf8");
+        rmSync(join(folder, name));
+        const announcement: Announcement = JSON.parse(text);
+        // The program can write here too, and must not send us elsewhere.
+        if (/^ws:\/\/(?:127\.0\.0\.1|0\.0\.0\.0|localhost|\[::1?\]):\d+\/[\w-]+$/.test(announcement.url))
+          announced(announcement);
+      }
+    } catch {
+      // The folder has gone with the session, or held something else.
+    }
+  }
+}

@@ -1,0 +1,110 @@
+import { isAbsolute } from "node:path";
+import { pathToFileURL } from "node:url";
+import type { SourcePosition } from "../../debugger/model.ts";
+import { type Channel, orElse } from "./channel.ts";
+import { PRELOAD_NAME } from "./node/names.ts";
+import type { P } from "./protocol.ts";
+import { type Origin, pathOf, SourceMap } from "./source-map.ts";
+
+const LIBRARY = /[\\/]node_modules[\\/]|\/@(?:vite|react-refresh)\b/;
+
+export function isLibrary(file: string): boolean {
+  return LIBRARY.test(file);
+}
+
+/** The runtime's own code, and ours within it. */
+export function isInternal(url: string): boolean {
+  return url.startsWith("node:") || url.endsWith(PRELOAD_NAME);
+}
+
+export class Script {
+  readonly id: string;
+  readonly url: string;
+  /** Its local path, or else its URL. */
+  readonly file: string;
+  readonly startLine: number;
+  readonly #channel: Channel;
+  readonly #loadMap: (() => Promise<SourceMap | undefined>) | undefined;
+  #map: Promise<SourceMap | undefined> | undefined;
+  #text: Promise<string> | undefined;
+
+  constructor(
+    channel: Channel,
+    { scriptId, url, sourceMapURL, startLine }: P.Debugger.ScriptParsedEvent,
+    origin: Origin,
+  ) {
+    this.#channel = channel;
+    this.id = scriptId;
+    this.url = url;
+    this.startLine = startLine;
+    this.file = pathOf(url, origin);
+    const base = isAbsolute(url) ? pathToFileURL(url).href : url;
+    this.#loadMap = sourceMapURL ? () => SourceMap.load(sourceMapURL, base, origin) : undefined;
+  }
+
+  get namesMap(): boolean {
+    return this.#loadMap !== undefined;
+  }
+
+  async map(): Promise<SourceMap | undefined> {
+    this.#map ??= this.#loadMap?.();
+    return this.#map;
+  }
+
+  text(): Promise<string> {
+    this.#text ??= this.#channel
+      .send("Debugger.getScriptSource", { scriptId: this.id })
+      .then(({ scriptSource }) => scriptSource, orElse(""));
+    return this.#text;
+  }
+
+  /** It has been edited in place. */
+  forgetText(): void {
+    this.#text = undefined;
+  }
+
+  /** Undefined for code that a compiler added, which has no place in the source. */
+  async position({
+    lineNumber,
+    columnNumber = 0,
+  }: Omit<P.Debugger.Location, "scriptId">): Promise<SourcePosition | undefined> {
+    const map = await this.map();
+    return map ? map.original({ lineNumber, columnNumber }) : { file: this.file, line: lineNumber + 1 };
+  }
+}
+
+/** The scripts that have a name. Evaluations make nameless ones without end. */
+export class Scripts {
+  onScript: (script: Script) => void = () => {};
+  readonly #scripts = new Map<string, Script>();
+
+  constructor(channel: Channel, origin: Origin) {
+    channel.on("Debugger.scriptParsed", (parsed) => {
+      if (!parsed.url) return;
+      const script = new Script(channel, parsed, origin);
+      this.#scripts.set(script.id, script);
+      if (!isInternal(script.url)) this.onScript(script);
+    });
+    channel.on("Runtime.executionContextsCleared", () => this.#scripts.clear());
+  }
+
+  get(id: string): Script | undefined {
+    return this.#scripts.get(id);
+  }
+
+  /** Those that are not the runtime's own, oldest first. */
+  get all(): Script[] {
+    return [...this.#scripts.values()].filter(({ url }) => !isInternal(url));
+  }
+
+  /** The text that was loaded, or that a map carries, for a file that stacks name. */
+  async textOf(file: string): Promise<string | undefined> {
+    const candidates = this.all.reverse().filter((script) => isLibrary(file) || !isLibrary(script.file));
+    for (const script of candidates) {
+      const map = await script.map();
+      if (map?.files.includes(file)) return map.content(file);
+      if (script.file === file || script.url === file) return script.text();
+    }
+    return undefined;
+  }
+}

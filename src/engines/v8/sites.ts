@@ -1,0 +1,223 @@
+import { basename, isAbsolute } from "node:path";
+import type { Binding, BreakpointSite, Location } from "../../debugger/model.ts";
+import type { TargetListener } from "../../debugger/target.ts";
+import { matchesWildcard } from "../../debugger/wildcard.ts";
+import { type Channel, orElse } from "./channel.ts";
+import { functionBodies } from "./functions.ts";
+import type { P } from "./protocol.ts";
+import { isLibrary, type Script, type Scripts } from "./scripts.ts";
+import type { Generated } from "./source-map.ts";
+
+type Line = Location & { kind: "line" };
+
+/** One of V8's breakpoints. It refuses a second at the same place, so sites share it. */
+interface Plant {
+  ids: Set<number>;
+  set: Promise<{ breakpointId: string; locations: P.Debugger.Location[] } | undefined>;
+  breakpointId?: string;
+  /** Set by a pattern on the script's URL, and so blind to source maps. */
+  byUrl: boolean;
+}
+
+const unbound = (why: string): Binding => ({ bound: false, why });
+
+/** Whether a file is the one that a breakpoint names: by its path, its ending, or a pattern with `*`. */
+export function isMeant(wanted: string, file: string): boolean {
+  const [pattern = "", path = ""] = [wanted, file].map((text) => text.replaceAll("\\", "/").replace(/^\.\//, ""));
+  if (isLibrary(path) && !pattern.includes("node_modules")) return false;
+  return matchesWildcard(pattern, path) || (!isAbsolute(wanted) && matchesWildcard(`*/${pattern}`, path));
+}
+
+/** The session's breakpoint sites, and V8's breakpoints that stand for them. */
+export class Sites {
+  readonly #channel: Channel;
+  readonly #scripts: Scripts;
+  readonly #listener: TargetListener;
+  readonly #sites = new Map<number, BreakpointSite>();
+  readonly #bindings = new Map<number, Binding>();
+  readonly #plants = new Map<string, Plant>();
+  #binding: Promise<unknown> = Promise.resolve();
+
+  constructor(channel: Channel, scripts: Scripts, listener: TargetListener) {
+    this.#channel = channel;
+    this.#scripts = scripts;
+    this.#listener = listener;
+    scripts.onScript = (script) => {
+      const bindAll = () => Promise.allSettled([...this.#sites.keys()].map((id) => this.#bindIn(id, script)));
+      if (this.#sites.size > 0) this.#binding = this.#binding.then(bindAll);
+    };
+    channel.on("Debugger.breakpointResolved", ({ breakpointId, location }) => {
+      for (const id of this.#plantOf(breakpointId)?.ids ?? []) void this.#resolved(id, location, true);
+    });
+  }
+
+  /** Resolves when every script that has loaded has its breakpoints. */
+  async settled(): Promise<void> {
+    await this.#binding;
+  }
+
+  async set(id: number, site: BreakpointSite): Promise<Binding> {
+    if (site.kind === "data") return unbound("V8 has no data breakpoints");
+    this.#sites.set(id, site);
+    if (site.kind === "exception") await this.sendExceptions();
+    if (site.kind !== "code")
+      return { bound: true, where: site.match ?? `every ${site.kind === "load" ? "script" : "exception"}` };
+    const { location } = site;
+    if (location.kind === "address") return unbound("JavaScript has no addresses");
+    if (location.kind === "line") {
+      const place = { urlRegex: urlPattern(location.file), lineNumber: location.line - 1 };
+      await this.#plant(id, JSON.stringify(place), true, () =>
+        this.#channel.send("Debugger.setBreakpointByUrl", place),
+      );
+    }
+    await Promise.all(this.#scripts.all.map((script) => this.#bindIn(id, script)));
+    return (
+      this.#bindings.get(id) ??
+      unbound(
+        location.kind === "line"
+          ? "no loaded script has code at this line yet"
+          : "no loaded script has a function of this name yet",
+      )
+    );
+  }
+
+  async remove(id: number): Promise<void> {
+    const site = this.#sites.get(id);
+    this.#sites.delete(id);
+    this.#bindings.delete(id);
+    if (site?.kind === "exception") await this.sendExceptions();
+    for (const [key, plant] of [...this.#plants]) {
+      if (!plant.ids.delete(id) || plant.ids.size > 0) continue;
+      this.#plants.delete(key);
+      const breakpointId = (await plant.set)?.breakpointId;
+      if (breakpointId)
+        await this.#channel.send("Debugger.removeBreakpoint", { breakpointId }).catch(orElse(undefined));
+    }
+  }
+
+  async sendExceptions(): Promise<void> {
+    const all = [...this.#sites.values()].some((site) => site.kind === "exception" && site.match !== "uncaught");
+    await this.#channel.send("Debugger.setPauseOnExceptions", { state: all ? "all" : "uncaught" });
+  }
+
+  async hitBy(breakpointIds: string[], location: P.Debugger.Location | undefined): Promise<number[]> {
+    const script = location && this.#scripts.get(location.scriptId);
+    const hit = new Set<number>();
+    for (const plant of breakpointIds.map((one) => this.#plantOf(one)))
+      for (const id of plant?.ids ?? [])
+        if (!plant?.byUrl || (script && (await this.#runsAsWritten(id, script)))) hit.add(id);
+    return [...hit].sort((a, b) => a - b);
+  }
+
+  forException(names: string[], uncaught: boolean): number[] {
+    return this.#matching(
+      "exception",
+      (match) => match === (uncaught ? "uncaught" : "caught") || names.some((name) => matchesWildcard(match, name)),
+    );
+  }
+
+  async forLoad(script: Script): Promise<number[]> {
+    if (this.#matching("load", () => true).length === 0) return [];
+    const files = [script.file, script.url, ...((await script.map())?.files ?? [])];
+    return this.#matching("load", (match) => files.some((file) => isMeant(match, file))).filter(
+      (id) => !isLibrary(script.file) || this.#hasMatch(id),
+    );
+  }
+
+  #hasMatch(id: number): boolean {
+    const site = this.#sites.get(id);
+    return site?.kind === "load" && site.match !== undefined;
+  }
+
+  #matching(kind: "exception" | "load", accepts: (match: string) => boolean): number[] {
+    return [...this.#sites]
+      .filter(([, site]) => site.kind === kind && (!site.match || accepts(site.match)))
+      .map(([id]) => id);
+  }
+
+  #plantOf(breakpointId: string): Plant | undefined {
+    return [...this.#plants.values()].find((plant) => plant.breakpointId === breakpointId);
+  }
+
+  #locationOf(id: number): Location | undefined {
+    const site = this.#sites.get(id);
+    return site?.kind === "code" ? site.location : undefined;
+  }
+
+  /** A loader may run compiled code under its source's own URL, where the lines differ. */
+  async #runsAsWritten(id: number, script: Script): Promise<boolean> {
+    const { file } = this.#locationOf(id) as Line;
+    if (!isMeant(file, script.file) && !isMeant(file, script.url)) return false;
+    return !(await script.map())?.files.some((source) => isMeant(file, source) || source === script.file);
+  }
+
+  async #bindIn(id: number, script: Script): Promise<void> {
+    const location = this.#locationOf(id);
+    if (!location || location.kind === "address") return;
+    const file = location.kind === "line" ? location.file : location.module;
+    if (isLibrary(script.file) && !file?.includes("node_modules")) return;
+    const places =
+      location.kind === "line"
+        ? await mappedPlaces(script, location)
+        : await functionPlaces(script, location.name, file);
+    for (const place of places) {
+      const at = { scriptId: script.id, ...place };
+      await this.#plant(id, JSON.stringify(at), false, async () => {
+        const { breakpointId, actualLocation } = await this.#channel.send("Debugger.setBreakpoint", { location: at });
+        return { breakpointId, locations: [actualLocation] };
+      });
+    }
+  }
+
+  async #plant(id: number, key: string, byUrl: boolean, set: () => Plant["set"]): Promise<void> {
+    if (!this.#sites.has(id)) return;
+    const plant = this.#plants.get(key) ?? { ids: new Set(), byUrl, set: set().catch(orElse(undefined)) };
+    this.#plants.set(key, plant);
+    plant.ids.add(id);
+    const { breakpointId, locations = [] } = (await plant.set) ?? {};
+    plant.breakpointId = breakpointId;
+    for (const location of locations) await this.#resolved(id, location, byUrl);
+  }
+
+  async #resolved(id: number, location: P.Debugger.Location, byUrl: boolean): Promise<void> {
+    const script = this.#scripts.get(location.scriptId);
+    const wanted = this.#locationOf(id);
+    if (!script || !wanted || (byUrl && wanted.kind === "line" && !(await this.#runsAsWritten(id, script)))) return;
+    const { file, line } = (byUrl ? undefined : await script.position(location)) ?? {
+      file: script.file,
+      line: location.lineNumber + 1,
+    };
+    const binding = {
+      bound: true,
+      where: `${wanted.kind === "function" ? `${wanted.name} ` : ""}${basename(file)}:${line}`,
+    } as const;
+    this.#bindings.set(id, binding);
+    this.#listener.bindingChanged(id, binding);
+  }
+}
+
+async function mappedPlaces(script: Script, { file, line }: Line): Promise<Generated[]> {
+  const map = await script.map();
+  return (
+    map?.files
+      .filter((source) => isMeant(file, source) || (isMeant(file, script.url) && source === script.file))
+      .flatMap((source) => map.generated({ file: source, line }) ?? []) ?? []
+  );
+}
+
+async function functionPlaces(script: Script, name: string, file: string | undefined): Promise<Generated[]> {
+  const places: Generated[] = [];
+  for (const body of functionBodies(await script.text(), name)) {
+    const place = { ...body, lineNumber: body.lineNumber + script.startLine };
+    const source = await script.position(place);
+    if (source && isMeant(file ?? "*", source.file)) places.push(place);
+  }
+  return places;
+}
+
+/** By the file's name alone, which a URL may have escaped and followed with a query. Hits are checked in full. */
+function urlPattern(file: string): string {
+  const name = file.split(/[\\/]/).at(-1) ?? "";
+  const literal = (text: string) => text.replace(/[^\w*\u0080-\uffff]/g, "\\$&").replace(/\*+/g, ".*");
+  return `(?:^|[\\\\/])(?:${literal(name)}|${literal(encodeURI(name.replace(/\p{Cs}/gu, "")))})(?:[?#].*)?$`;
+}

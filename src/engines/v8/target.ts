@@ -1,0 +1,163 @@
+import { basename } from "node:path";
+import type { Abilities } from "../../debugger/abilities.ts";
+import type { Effect } from "../../debugger/effects.ts";
+import type { Disposition, Module, Place } from "../../debugger/model.ts";
+import type { Target, TargetInfo, TargetListener } from "../../debugger/target.ts";
+import { RingsideError } from "../../errors.ts";
+import { type Job, timeLeft } from "../../platform/job.ts";
+import { type Channel, orElse } from "./channel.ts";
+import { checkThread, THREAD } from "./frames.ts";
+import { expressionEffects } from "./guard.ts";
+import type { P } from "./protocol.ts";
+import { Runner } from "./runner.ts";
+import { isLibrary, Scripts } from "./scripts.ts";
+import { Sites } from "./sites.ts";
+import type { Origin } from "./source-map.ts";
+import { Values } from "./values.ts";
+
+const ASYNC_DEPTH = 16;
+const CONDITION_MS = 2000;
+
+export interface IsolateParts {
+  channel: Channel;
+  listener: TargetListener;
+  info: Omit<TargetInfo, "engine" | "kernel" | "simulated">;
+  origin: Origin;
+  /** False where the policy forbids running code in the target. */
+  mayExecute: boolean;
+  /** Ends or frees whatever holds the isolate, and says what became of it. By default it is left to run on. */
+  release?(disposition: Disposition): Promise<string>;
+}
+
+/** One V8 isolate: a Node process, a worker or a page. */
+export class IsolateTarget implements Target {
+  readonly info: TargetInfo;
+  readonly readsWhileRunning = true;
+  readonly channel: Channel;
+  readonly scripts: Scripts;
+  readonly values: Values;
+  readonly execution: Runner;
+  readonly breakpoints: Abilities["breakpoints"];
+  readonly sources: Abilities["sources"] = { read: (file) => this.scripts.textOf(file) };
+  readonly writes: Abilities["writes"];
+  stdin: Abilities["stdin"] | undefined;
+  readonly #parts: IsolateParts;
+  readonly #sites: Sites;
+
+  constructor(parts: IsolateParts) {
+    const { channel, listener } = parts;
+    this.#parts = parts;
+    this.info = { engine: "v8", kernel: false, simulated: false, ...parts.info };
+    this.channel = channel;
+    this.scripts = new Scripts(channel, parts.origin);
+    this.values = new Values(channel, this.scripts);
+    this.#sites = new Sites(channel, this.scripts, listener);
+    this.breakpoints = this.#sites;
+    this.execution = new Runner({ channel, listener, scripts: this.scripts, sites: this.#sites, values: this.values });
+    const lacking = () =>
+      Promise.reject(new RingsideError("UNSUPPORTED", "JavaScript has no registers or memory to write."));
+    this.writes = {
+      variable: (name, value, place) => this.#assign(name, value, place),
+      register: lacking,
+      memory: lacking,
+    };
+  }
+
+  get state() {
+    return this.execution.state;
+  }
+
+  /** Each script is held before it runs, so that breakpoints in code that runs at load can be set through its map. */
+  async enable(): Promise<void> {
+    const { channel } = this;
+    await Promise.all([
+      channel.send("Runtime.enable"),
+      channel.send("Debugger.enable", {}),
+      channel.send("Debugger.setAsyncCallStackDepth", { maxDepth: ASYNC_DEPTH }),
+      channel
+        .send("Debugger.setInstrumentationBreakpoint", { instrumentation: "beforeScriptExecution" })
+        .catch(orElse(undefined)),
+      this.#sites.sendExceptions(),
+    ]);
+  }
+
+  /** For a program that waits for its debugger: it is held at its entry until it is first resumed. */
+  holdAtEntry(start: () => Promise<unknown> = () => this.channel.send("Runtime.runIfWaitingForDebugger")): void {
+    this.execution.start = start;
+    this.execution.state = { kind: "stopped", stop: { reason: "entry", thread: THREAD } };
+  }
+
+  async threads() {
+    return [{ id: THREAD }];
+  }
+
+  async stack(thread: number, limit: number) {
+    checkThread(thread);
+    const frames = (await this.execution.frames?.list(limit + 1)) ?? [];
+    return { frames: frames.slice(0, limit), truncated: frames.length > limit };
+  }
+
+  async locals(place: Place) {
+    const call = await this.#callAt(place);
+    return call ? this.values.locals(call) : [];
+  }
+
+  children(handle: number, offset: number, count: number) {
+    return this.values.children(handle, offset, count);
+  }
+
+  expressionEffects(expression: string): Effect[] {
+    return expressionEffects(expression, this.#parts.mayExecute);
+  }
+
+  async evaluate(expression: string, place: Place, job: Job) {
+    return this.values.describe(
+      expression,
+      await this.#evaluate(expression, expression, place, Math.max(1, timeLeft(job))),
+    );
+  }
+
+  async holds(condition: string, place: Place) {
+    return (await this.#evaluate(`!!(${condition}\n)`, condition, place, CONDITION_MS)).value === true;
+  }
+
+  async modules(): Promise<Module[]> {
+    const describe = async (script: Scripts["all"][number]): Promise<Module> => {
+      const map = isLibrary(script.file) ? undefined : await script.map();
+      const lacksMap = script.namesMap && !map && !isLibrary(script.file);
+      const notes = map
+        ? [`source map of ${map.files.join(", ")}`]
+        : lacksMap
+          ? ["its source map could not be read"]
+          : [];
+      return { name: basename(script.file), path: script.file, symbols: lacksMap ? "none" : "loaded", notes };
+    };
+    return Promise.all(this.scripts.all.map(describe));
+  }
+
+  advice(): string[] {
+    return [];
+  }
+
+  async close(disposition: Disposition): Promise<string> {
+    const outcome = await this.#parts.release?.(disposition);
+    // V8 drops a debugger's breakpoints, and resumes, when its connection closes.
+    this.channel.close();
+    return outcome ?? "It was detached and runs on.";
+  }
+
+  async #callAt(place: Place): Promise<P.Debugger.CallFrame | undefined> {
+    return this.execution.frames?.call({ ...place, thread: place.thread || THREAD });
+  }
+
+  async #evaluate(expression: string, guarded: string, place: Place, timeoutMs: number) {
+    const pure = this.expressionEffects(guarded).every((effect) => effect === "read");
+    return this.values.evaluate({ expression, call: await this.#callAt(place), pure, timeoutMs });
+  }
+
+  async #assign(name: string, value: string, place: Place) {
+    const request = { call: await this.#callAt(place), timeoutMs: CONDITION_MS };
+    await this.values.evaluate({ ...request, expression: `${name} = (${value}\n)`, pure: false });
+    return this.values.describe(name, await this.values.evaluate({ ...request, expression: name, pure: false }));
+  }
+}

@@ -1,0 +1,171 @@
+import type { Variable, VariablePage } from "../../debugger/model.ts";
+import { RingsideError } from "../../errors.ts";
+import { type Channel, InspectorError } from "./channel.ts";
+import { previewOf } from "./preview.ts";
+import type { P } from "./protocol.ts";
+import type { Scripts } from "./scripts.ts";
+
+const GROUP = "ringside";
+const COMMON_JS = ["exports", "require", "module", "__filename", "__dirname"];
+const INNER_SCOPES = ["block", "local", "catch", "with", "eval"];
+const COLLECTIONS = ["array", "typedarray", "map", "set"];
+const SHOWN_INTERNALS = ["[[PromiseState]]", "[[PromiseResult]]", "[[Target]]", "[[PrimitiveValue]]"];
+/** Copies one page, inside the program. */
+const PAGE = `function (from, count, indexed) {
+  const page = [];
+  if (indexed) for (let at = from; at < from + count; at++) page[page.length] = this[at];
+  else { let at = 0; for (const item of this) { if (at >= from + count) break; if (at++ >= from) page[page.length] = item; } }
+  return page;
+}`;
+
+export interface Evaluation {
+  expression: string;
+  /** Without one, the global scope. */
+  call: P.Debugger.CallFrame | undefined;
+  pure: boolean;
+  timeoutMs: number;
+}
+
+/** Locals, expressions and their children. */
+export class Values {
+  readonly #channel: Channel;
+  readonly #scripts: Scripts;
+  #parents: P.Runtime.RemoteObject[] = [];
+  #holdsObjects = false;
+
+  constructor(channel: Channel, scripts: Scripts) {
+    this.#channel = channel;
+    this.#scripts = scripts;
+  }
+
+  /** The function's own scopes, and of the outer ones what its text names. A scope is as it was at the pause. */
+  async locals(call: P.Debugger.CallFrame): Promise<Variable[]> {
+    const scopes = call.scopeChain.filter(({ type }) => type !== "global");
+    const own = scopes.findIndex(({ type }) => type === "local");
+    const [lists, text] = await Promise.all([
+      Promise.all(scopes.map(({ object }) => this.#properties(object))),
+      this.#textOf(scopes[own]),
+    ]);
+    const named = text === undefined ? undefined : new Set(text.match(/[\p{ID_Continue}$]+/gu));
+    const merged = new Map<string, P.Runtime.RemoteObject>();
+    if (call.returnValue) merged.set("(returning)", call.returnValue);
+    for (const [index, { result }] of lists.entries()) {
+      const isOuter = own >= 0 ? index > own : !INNER_SCOPES.includes(scopes[index]?.type ?? "");
+      const isWrapper = COMMON_JS.every((name) => result.some((property) => property.name === name));
+      for (const { name, value } of result) {
+        const isNoise =
+          (isWrapper && COMMON_JS.includes(name)) ||
+          name.startsWith("__") ||
+          ((isOuter || isWrapper) && value?.type === "function");
+        if (value && !isNoise && !merged.has(name) && (!isOuter || (named?.has(name) ?? true))) merged.set(name, value);
+      }
+    }
+    if (
+      named?.has("this") &&
+      call.this.objectId &&
+      call.functionName &&
+      !/^(?:global|Window)$/.test(call.this.className ?? "")
+    )
+      merged.set("this", call.this);
+    return [...merged].map(([name, value]) => this.describe(name, value));
+  }
+
+  async children(handle: number, offset: number, count: number): Promise<VariablePage> {
+    const parent = this.#parents[handle];
+    if (!parent) throw new RingsideError("STALE_REF", "The value is from before the target last ran.");
+    const size = COLLECTIONS.includes(parent.subtype ?? "")
+      ? /\((\d+)\)$/.exec(parent.description ?? "")?.[1]
+      : undefined;
+    if (size !== undefined)
+      return {
+        variables: await this.#items(parent, offset, Math.min(count, Number(size) - offset)),
+        total: Number(size),
+      };
+    const { result, privateProperties = [], internalProperties = [] } = await this.#properties(parent);
+    const all = [
+      ...result,
+      ...privateProperties,
+      ...internalProperties.filter(({ name }) => SHOWN_INTERNALS.includes(name)),
+    ];
+    const page = all.slice(offset, offset + count);
+    return {
+      variables: page.map(({ name, value }) => (value ? this.describe(name, value) : { name, value: "(getter)" })),
+      total: all.length,
+    };
+  }
+
+  async evaluate({ expression, call, pure, timeoutMs }: Evaluation): Promise<P.Runtime.RemoteObject> {
+    const common = {
+      expression,
+      objectGroup: GROUP,
+      generatePreview: true,
+      silent: true,
+      throwOnSideEffect: pure,
+      timeout: timeoutMs,
+    };
+    this.#holdsObjects = true;
+    const { result, exceptionDetails } = await (call
+      ? this.#channel.send("Debugger.evaluateOnCallFrame", { ...common, callFrameId: call.callFrameId })
+      : this.#channel.send("Runtime.evaluate", { ...common, disableBreaks: true, includeCommandLineAPI: !pure })
+    ).catch((error: unknown) => {
+      if (!(error instanceof InspectorError)) throw error;
+      const late = /terminated|Internal error/i.test(error.detail ?? "");
+      throw new RingsideError(
+        "EVALUATION_FAILED",
+        late ? "The expression ran out of time and was stopped." : "The expression could not be evaluated.",
+        { detail: error.detail },
+      );
+    });
+    if (!exceptionDetails) return result;
+    const detail = previewOf(exceptionDetails.exception ?? result);
+    const refused = pure && detail.includes("Possible side-effect");
+    throw new RingsideError(
+      "EVALUATION_FAILED",
+      refused ? "The expression could have a side effect, so V8 stopped it." : "The expression threw.",
+      refused ? {} : { detail },
+    );
+  }
+
+  describe(name: string, object: P.Runtime.RemoteObject): Variable {
+    const opens = object.type === "object" && object.objectId !== undefined;
+    return {
+      name,
+      value: previewOf(object),
+      type: object.className ?? object.type,
+      handle: opens ? this.#parents.push(object) - 1 : undefined,
+    };
+  }
+
+  forget(): void {
+    this.#parents = [];
+    if (this.#holdsObjects) this.#channel.send("Runtime.releaseObjectGroup", { objectGroup: GROUP }).catch(() => {});
+    this.#holdsObjects = false;
+  }
+
+  async #items({ objectId, subtype }: P.Runtime.RemoteObject, from: number, count: number): Promise<Variable[]> {
+    if (count <= 0) return [];
+    const indexed = subtype === "array" || subtype === "typedarray";
+    const args = [from, count, indexed].map((value) => ({ value }));
+    const request = { objectId, functionDeclaration: PAGE, arguments: args, throwOnSideEffect: true, silent: true };
+    const { result: page, exceptionDetails } = await this.#channel.send("Runtime.callFunctionOn", request);
+    if (exceptionDetails)
+      throw new RingsideError("EVALUATION_FAILED", "Reading its items would run the program's own code.");
+    const items = (await this.#properties(page)).result.filter(({ name }) => /^\d+$/.test(name));
+    return items.map(({ name, value = { type: "undefined" } }) => this.describe(`[${from + Number(name)}]`, value));
+  }
+
+  #properties({ objectId = "" }: P.Runtime.RemoteObject) {
+    return this.#channel.send("Runtime.getProperties", { objectId, ownProperties: true, generatePreview: true });
+  }
+
+  async #textOf(scope: P.Debugger.Scope | undefined): Promise<string | undefined> {
+    const { startLocation: start, endLocation: end } = scope ?? {};
+    const script = start && this.#scripts.get(start.scriptId);
+    if (!start || !end || !script) return undefined;
+    const lines = (await script.text())
+      .split("\n", end.lineNumber - script.startLine + 1)
+      .slice(start.lineNumber - script.startLine);
+    lines.push((lines.pop() ?? "").slice(0, end.columnNumber));
+    return lines.join("\n").slice(start.columnNumber);
+  }
+}
