@@ -1,8 +1,14 @@
-// `npm run demo`: installs and builds what the demo needs, and runs it.
-import { prepare } from "./prepare.mjs";
+// `npm run demo`: a Windows crash dump where DbgEng is set up, or --yes lets it be; otherwise a Node program.
+import { hasEngine, prepare, prepareBundle } from "./prepare.mjs";
 import { main, run } from "./run.mjs";
 
 main(() => {
-  prepare(["wine", "addon", "programsWithPdbs"]);
-  run([process.execPath, "examples/demo.mjs", ...process.argv.slice(2).filter((arg) => arg !== "--yes")]);
+  const onDbgEng = hasEngine() || process.argv.includes("--yes");
+  if (onDbgEng) prepare(["wine", "addon", "programsWithPdbs"]);
+  else prepareBundle();
+  run([process.execPath, `examples/demo-${onDbgEng ? "dump" : "node"}.mjs`]);
+  if (!onDbgEng)
+    console.log(
+      "\nFor a Windows crash dump, accept the licence of Microsoft's engine (docs/setup.md): npm run demo -- --yes",
+    );
 });

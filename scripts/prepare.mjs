@@ -33,17 +33,21 @@ export function prepare(groups) {
         "(the Windows SDK's; see docs/setup.md).\n" +
         `To accept it, run: npm run ${process.env.npm_lifecycle_event ?? "setup"} -- --yes`,
     );
-  if (!hasNodePackages()) run(["npm ci --include=dev --no-audit --no-fund"], { shell: true });
+  prepareBundle();
   if (process.platform !== "win32") {
     installSystemPackages(groups);
     if (groups.includes("programs32Bit")) dropPrefixWithout32Bit();
   }
-  run([process.execPath, "scripts/bundle.mjs", BUNDLE]);
   run([process.execPath, join(BUNDLE, "ringside-mcp.js"), "setup", "dbgeng", ...(yes ? ["--yes"] : [])]);
   run([process.execPath, "scripts/build-addon.mjs"]);
 }
 
-function hasEngine() {
+export function prepareBundle() {
+  if (!hasNodePackages()) run(["npm ci --include=dev --no-audit --no-fund"], { shell: true });
+  run([process.execPath, "scripts/bundle.mjs", BUNDLE]);
+}
+
+export function hasEngine() {
   try {
     return Boolean(engineHeaders());
   } catch {

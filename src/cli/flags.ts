@@ -29,6 +29,7 @@ export interface Flags {
   /** How long a person has to answer a question. */
   confirmTimeoutMs: number;
   redact: boolean;
+  loadBreakpoints: boolean;
   verbose: boolean;
   /** Undefined serves stdio. An undefined token is to be generated; with false, none is asked for. */
   http: { port: number; token: string | false | undefined } | undefined;
@@ -70,6 +71,7 @@ export const FLAGS = {
   baudrate: { value: "N", help: "With --remote-com (default: 115200)" },
   "remote-pipe": { value: "NAME", help: "HyperDbg's Debugger Mode on a virtual machine's pipe" },
   "remote-net": { value: "HOST[:PORT]", help: "HyperDbg's remote VMI (default port: 50000)" },
+  "load-breakpoints": { help: "Start every live session with the project's saved breakpoints" },
   "source-folder": { value: "DIR", help: "Also read source under this folder; may be repeated" },
   "max-sessions": { value: "N", help: "Sessions open at once (default: 10)" },
   "idle-timeout": { value: "DURATION", help: "Close sessions unused for 90s, 30m, 2h... (default: 30m)" },
@@ -194,6 +196,7 @@ export function parseFlags(args: string[], file: FileSettings = {}): Flags {
     maxSessions: last("max-sessions", count) ?? file.maxSessions ?? 10,
     idleTimeoutMs: last("idle-timeout", duration) ?? file.idleTimeoutMs ?? 30 * MINUTE_MS,
     confirmTimeoutMs: last("confirm-timeout", duration) ?? file.confirmTimeoutMs ?? 5 * MINUTE_MS,
+    loadBreakpoints: given.has("load-breakpoints") || file.loadBreakpoints === true,
     redact: given.has("redact") || file.redact === true,
     verbose: given.has("verbose") || file.verbose === true,
     http: listener(given, file.http),

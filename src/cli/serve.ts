@@ -38,6 +38,7 @@ export async function serve(flags: Flags, version: string): Promise<number> {
     const sessions = new Sessions({
       engines: listEngines(flags),
       profiles: flags.profiles,
+      loadsBreakpoints: flags.loadBreakpoints && !policy.forbids("breakpoint"),
       forbids: (effect) => policy.forbids(effect),
       maxSessions,
       idleTimeoutMs,

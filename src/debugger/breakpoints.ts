@@ -8,6 +8,7 @@ import type { OutputLog } from "./output.ts";
 import type { Target } from "./target.ts";
 
 const MAX_BREAKPOINTS = 500;
+const LOGGED_FRAMES = 8;
 const LOG_TIMEOUT_MS = 5000;
 /** Breakpoints that serve one resume are numbered apart, so that the caller's have no gaps. */
 const FIRST_GOAL_ID = 1_000_000;
@@ -20,7 +21,10 @@ export interface BreakpointRequest {
   condition?: string;
   hit?: HitRule;
   log?: LogMessage;
+  /** The log has the stack too. */
+  stack?: boolean;
   temporary?: boolean;
+  enabled?: boolean;
 }
 
 export interface Breakpoint extends BreakpointRequest {
@@ -75,10 +79,16 @@ export class BreakpointTable {
     const added: Breakpoint[] = [];
     try {
       for (const request of requests) {
-        const entry: Breakpoint = { ...request, id: ++this.#shared.lastId, enabled: true, hits: 0, binding: BEING_SET };
+        const entry: Breakpoint = {
+          ...request,
+          id: ++this.#shared.lastId,
+          enabled: request.enabled ?? true,
+          hits: 0,
+          binding: BEING_SET,
+        };
         this.#entries.set(entry.id, entry);
         added.push(entry);
-        await this.#spread(entry);
+        if (entry.enabled) await this.#spread(entry);
       }
     } catch (error) {
       for (const { id } of added) this.#discard(id);
@@ -199,6 +209,7 @@ export class BreakpointTable {
     entry.hits++;
     if (entry.hit && !entry.hit.accepts(entry.hits)) return false;
     if (entry.log) this.#output.add({ stream: "log", text: `${await this.#fill(entry.log, place)}\n` });
+    if (entry.stack) this.#output.add({ stream: "log", text: await this.#stackText(place.thread) });
     if (entry.temporary) this.#discard(id);
     return !entry.log;
   }
@@ -214,6 +225,15 @@ export class BreakpointTable {
       }
     }
     return text;
+  }
+
+  async #stackText(thread: number): Promise<string> {
+    const { frames } = await this.#target.stack(thread, LOGGED_FRAMES, backgroundJob(LOG_TIMEOUT_MS));
+    const lines = frames.map(({ function: name, source, module }) => [
+      name,
+      source ? `${source.file.split(/[\\/]/).at(-1)}:${source.line}` : module,
+    ]);
+    return lines.map((words) => `  at ${words.filter(Boolean).join(" ")}\n`).join("");
   }
 
   #discard(id: number): void {

@@ -20,6 +20,8 @@ export interface SessionsOptions {
   engines: readonly EngineEntry[];
   profiles?: Record<string, AttachProfile>;
   forbids?: OpenContext["forbids"];
+  /** Every live session starts with the project's saved breakpoints. */
+  loadsBreakpoints?: boolean;
   maxSessions: number;
   /** Counts other clients' sessions, which share the limit. */
   openElsewhere?: () => number;
@@ -54,6 +56,10 @@ export class Sessions {
   /** Those that are being opened count too. */
   get count(): number {
     return this.#slots.size + this.#opening;
+  }
+
+  get loadsBreakpoints(): boolean {
+    return this.#options.loadsBreakpoints === true;
   }
 
   get profiles(): Record<string, AttachProfile> {

@@ -33,12 +33,27 @@ export function snapshotSection(snapshot: Snapshot, detail: Detail): Section {
   return joined(
     { rows: stop.process ? [{ kind: "process", text: `in ${stop.process}`, fields: { process: stop.process } }] : [] },
     { rows: detail.headings ? [heading] : [] },
-    stackSection(stack, detail.frames, frame),
+    detail.headings ? stackSection(stack, detail.frames, frame) : ownStackSection(stack, detail.frames, frame),
     { rows: [...file, ...excerpt], notes: outdated ? [OTHER_VERSION] : [] },
     valuesSection(snapshot.locals, watches, detail),
     { rows: failureRows(snapshot) },
     downloadsSection([stack]),
   );
+}
+
+/** The frames that started the program or thread are the same at every stop, and can be half of a brief one. */
+function ownStackSection(stack: Stack, maxRows: number, shown: number): Section {
+  const { frames, truncated } = stack;
+  const [first, last] = [frames.findLastIndex(({ system, source }) => source && !system) + 1, frames.length - 1];
+  if (truncated || first <= shown || last <= first) return stackSection(stack, maxRows, shown);
+  const gap = { kind: "gap", text: `#${first}-#${last} runtime`, fields: { first, last } };
+  const own = stackSection({ frames: frames.slice(0, first), truncated }, maxRows, shown);
+  if (
+    own.notes?.length ||
+    frames.slice(first).some(({ system, module }) => !system && module !== frames[first - 1]?.module)
+  )
+    return stackSection(stack, maxRows, shown);
+  return joined(own, { rows: [gap] });
 }
 
 export function downloadsSection(stacks: Stack[]): Section {

@@ -5,6 +5,7 @@ import type { AttachProfile } from "../debugger/settings.ts";
 import { descriptionRow } from "../render/triage.ts";
 import { engine, pid, text, waiting } from "./arguments.ts";
 import { isLoopback } from "./endpoints.ts";
+import { loadSavedBreakpoints } from "./opening.ts";
 import { invalid, OPENING_MS, refuseUnused } from "./plans.ts";
 import { report } from "./report.ts";
 import { defineTool } from "./tool.ts";
@@ -67,12 +68,14 @@ export const attach = defineTool({
         );
         return sessions.use(session, async () => {
           if (session.target.state.kind === "waiting" && !session.target.outlivesProcess) await session.run.wait(job);
+          const loaded = await loadSavedBreakpoints(session, context);
           const { info, state } = session.target;
           const triaged = state.kind === "stopped" && state.stop.crash !== undefined;
           return report(
             session,
             context,
             { style: "brief" },
+            { rows: loaded },
             { rows: triaged ? [] : [descriptionRow(info.description)] },
           );
         });

@@ -7,27 +7,29 @@ import type { Session } from "../debugger/session.ts";
 import { breakpointRow } from "../render/breakpoints.ts";
 import { sessionResult } from "../render/state.ts";
 import { counted } from "../render/text.ts";
-import { expression, inFrame, integer, location, text } from "./arguments.ts";
+import { expression, inFrame, integer, location, path, text } from "./arguments.ts";
 import { EXPRESSION_EFFECTS, expressionEffects, invalid, placeText, refuseUnused, sessionPlan } from "./plans.ts";
 import { defineTool, type Plan, type ToolContext } from "./tool.ts";
 
 const schema = z.strictObject({
   ...inFrame,
-  action: z.enum(["add", "remove", "enable", "disable", "list", "clear"]).optional(),
+  action: z.enum(["add", "remove", "enable", "disable", "list", "clear", "save", "load"]).optional(),
   at: z.array(location).min(1).max(100).optional().describe("Locations; or by kind expressions, codes, modules"),
   ids: z.array(integer(1)).min(1).max(500).optional(),
   kind: z.enum(["code", "data", "exception", "load"]).optional(),
   condition: expression.optional(),
   hit: text(32).optional().describe("3, >=3 or %3"),
   log: expression.optional().describe("Print this with {expr} filled in, and run on"),
+  stack: z.boolean().optional().describe("Log the stack too"),
   temporary: z.boolean().optional(),
+  path: path.optional().describe("For save and load (default: .ringside/breakpoints.json)"),
   access: z.enum(["write", "readwrite"]).optional(),
   size: integer(1, 8).optional(),
 });
 type Args = z.output<typeof schema>;
 
 const FOR_DATA = ["access", "size", "thread", "frame"] as const;
-const FOR_ADDING = ["at", "kind", "condition", "hit", "log", "temporary", ...FOR_DATA] as const;
+const FOR_ADDING = ["at", "kind", "condition", "hit", "log", "stack", "temporary", ...FOR_DATA] as const;
 
 function listing(session: Session, breakpoints: Breakpoint[]) {
   const notes = breakpoints.length > 0 ? [] : ["No breakpoints."];
@@ -35,8 +37,9 @@ function listing(session: Session, breakpoints: Breakpoint[]) {
 }
 
 function planAdding(session: Session, args: Args, context: ToolContext): Plan {
-  const { kind = "code", condition, temporary, access = "write", size } = args;
+  const { kind = "code", condition, stack, temporary, access = "write", size } = args;
   refuseUnused(args, ["ids"], "add");
+  if (args.log === undefined) refuseUnused(args, ["stack"], "a breakpoint without log");
   if (kind !== "data") refuseUnused(args, [...FOR_DATA], `a breakpoint of kind ${kind}`);
   if (!args.at && (kind === "code" || kind === "data")) throw invalid(`A ${kind} breakpoint needs at.`);
   const hit = args.hit === undefined ? undefined : parseHitRule(args.hit);
@@ -63,7 +66,7 @@ function planAdding(session: Session, args: Args, context: ToolContext): Plan {
     async run() {
       session.checkAlive();
       const requests = [];
-      for (const at of subjects) requests.push({ at, site: await siteOf(at), condition, hit, log, temporary });
+      for (const at of subjects) requests.push({ at, site: await siteOf(at), condition, hit, log, stack, temporary });
       return listing(session, await session.breakpoints.add(requests));
     },
   });
@@ -81,6 +84,13 @@ const breakpoints = defineTool({
     session.need("breakpoints");
     const table = session.breakpoints;
     const action = args.action ?? (FOR_ADDING.some((name) => args[name] !== undefined) ? "add" : "list");
+    if (action === "save" || action === "load") {
+      refuseUnused(args, [...FOR_ADDING, "ids"], action);
+      return import("./saved-breakpoints/plans.ts").then((plans) =>
+        (action === "save" ? plans.planSaving : plans.planLoading)(session, args.path, context),
+      );
+    }
+    refuseUnused(args, ["path"], action);
     if (action === "add") return planAdding(session, args, context);
 
     refuseUnused(args, [...FOR_ADDING], action);

@@ -40,6 +40,7 @@ export function openingPlan(opening: Opening, context: ToolContext): Plan {
       if (session.target.state.kind === "waiting" && request.kind === "attach") await session.run.wait(job);
       prepared = (await opening.prepare?.(session)) ?? [];
       if (wanted.length > 0) await session.breakpoints.add(wanted);
+      prepared.push(...(await loadSavedBreakpoints(session, context)));
       if (!stay) await (session.target.state.kind === "stopped" ? session.run.resume({}, job) : session.run.wait(job));
     } catch (error) {
       // An error names no session, so nobody would know to close it.
@@ -57,6 +58,11 @@ export function openingPlan(opening: Opening, context: ToolContext): Plan {
       return sessions.use(session, () => start(session));
     },
   };
+}
+
+export async function loadSavedBreakpoints(session: Session, context: ToolContext): Promise<Row[]> {
+  if (!context.sessions.loadsBreakpoints) return [];
+  return (await import("./saved-breakpoints/plans.ts")).loadAtStart(session, context);
 }
 
 function ownEffects({ request, stay }: Opening): Effect[] {

@@ -29,6 +29,7 @@ export function readConfig(file: string, notify: Notify): FileSettings {
     policy: policyOf(config),
     onClose: config.onClose,
     confirmTimeoutMs: milliseconds(config.confirmTimeout),
+    loadBreakpoints: config.loadBreakpoints,
     redact: config.redact,
     verbose: config.verbose,
     auditLog: config.auditLog && path(config.auditLog),

@@ -75,6 +75,7 @@ export const configSchema = z
     deny: effects.describe("Forbid these. No flag lifts it"),
     onClose: z.enum(DISPOSITIONS).describe("What becomes of a live target"),
     confirmTimeout: duration.describe("How long a person has to answer"),
+    loadBreakpoints: z.boolean().describe("Start every live session with the project's saved breakpoints"),
     redact: z.boolean().describe("Mask values that look like secrets in results too"),
     verbose: z.boolean().describe("Write each call's stages to stderr"),
     auditLog: text.describe("The file in which calls are recorded"),

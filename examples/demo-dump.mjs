@@ -3,28 +3,16 @@ import { relative } from "node:path";
 import { CHECKOUT } from "../scripts/home.mjs";
 import { connect } from "../scripts/lib/client.mjs";
 import { buildOrder, crashDump } from "../scripts/lib/programs.mjs";
+import { ask, read } from "./conversation.mjs";
 
 console.log("Building examples/crash/order.c for Windows, and running it until it crashes.");
 const dump = relative(CHECKOUT, await crashDump(await buildOrder()));
 const server = await connect(["--read-only"]);
 
-async function ask(tool, args) {
-  console.log(`\n>>> ${tool} ${JSON.stringify(args)}`);
-  const text = await server.call(tool, args);
-  console.log(text);
-  return text;
-}
-
-function read(text, pattern) {
-  const found = pattern.exec(text)?.[1];
-  if (found === undefined) throw new Error(`The reply holds nothing like ${pattern}.`);
-  return found;
-}
-
 try {
-  const triage = await ask("debug_open_dump", { path: dump });
-  const values = await ask("debug_evaluate", { expressions: ["item->code", "catalogue[0].code"] });
-  await ask("debug_close", {});
+  const triage = await ask(server, "debug_open_dump", { path: dump });
+  const values = await ask(server, "debug_evaluate", { expressions: ["item->code", "catalogue[0].code"] });
+  await ask(server, "debug_close", {});
   const where = read(triage, /^#0 (.*)$/m);
   const nullPointer = read(triage, /^(\w+)\b.* = 0x0$/m);
   const [wanted, listed] = [/^item->code.* = (".*")/m, /^catalogue.* = (".*")/m].map((line) => read(values, line));
