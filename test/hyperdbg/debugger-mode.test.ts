@@ -88,7 +88,7 @@ test("a hook prints to the output or halts, and a forged halt is no stop", async
   expect((await vm.ok("debug_hook", { action: "remove", ids: [0] })).head).toBe("s1 running");
   expect((await vm.ok("debug_pause")).head).toBe("s1 stopped: pause");
   await vm.ok("debug_hook", { action: "add", event: "epthook", at: "demo!DemoIncrement" });
-  expect((await vm.ok("debug_continue")).text).toMatch(/^s1 stopped: breakpoint[\s\S]*event 0x1 triggered/);
+  expect((await vm.ok("debug_continue")).text).toMatch(/^s1 stopped: hook 1[\s\S]*event 0x1 triggered/);
   expect((await vm.ok("debug_hook", { action: "remove", ids: [1] })).body).toEqual([]);
 });
 

@@ -103,10 +103,11 @@ export class Runner {
     await this.#workDone();
     if (this.#pauseWanted) return { reason: "pause", thread: this.core };
     this.halted = false;
-    const said = { breakpoint: false, event: false };
+    const said = { breakpoint: false, event: "" };
     const moving = this.#link.call("move", { motion }, (line) => {
       said.breakpoint ||= /breakpoint 0x[\da-f]+ hit/i.test(line);
-      if (!PRINTS.halt.test(line)) said.event = /event 0x[\da-f]+ triggered|^switched to the specified/i.test(line);
+      if (!PRINTS.halt.test(line))
+        said.event = /event 0x[\da-f]+ triggered|^switched to the specified/i.exec(line)?.[0] ?? "";
       if (listen) listen(line);
       else if (!PRINTS.halt.test(line)) this.#link.onOutput(line);
     });
@@ -122,6 +123,8 @@ export class Runner {
     if (breakpoints.length > 0) return { reason: "breakpoint", thread, breakpoints };
     if (this.#pauseWanted) return { reason: "pause", thread };
     const setByCommand = rip !== undefined && ids.length === 0 && (await this.#sites.listed(rip));
+    const hook = /0x[\da-f]+/i.exec(said.event)?.[0];
+    if (hook) return { reason: "hook", thread, hook: Number(hook) };
     if (said.event || setByCommand) return { reason: "breakpoint", thread };
     const passing = borrowed || ids.length > 0;
     // A step that something else has cut short cannot be taken up again.
