@@ -9,6 +9,7 @@ export const SYSTEM_PACKAGES = {
   programsWithPdbs: ["clang-19", "lld-19", "llvm-19"],
   programs32Bit: ["wine32:i386", "g++-mingw-w64-i686-posix"],
   adapters: ["python3-debugpy", "delve", "golang-go", "lldb-19", "rustc"],
+  browser: ["chromium"],
   cabinets: ["cabextract", "gcab"],
   testCertificates: ["openssl"],
   formatting: ["clang-format-19"],

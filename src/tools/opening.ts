@@ -7,6 +7,7 @@ import { parseLocation } from "../debugger/locations.ts";
 import type { Session } from "../debugger/session.ts";
 import { breakpointRow } from "../render/breakpoints.ts";
 import type { Row } from "../render/result.ts";
+import { switchEffects, urlEffects } from "./endpoints.ts";
 import { pathEffects } from "./paths.ts";
 import { combined, OPENING_MS } from "./plans.ts";
 import { report } from "./report.ts";
@@ -67,6 +68,8 @@ export async function loadSavedBreakpoints(session: Session, context: ToolContex
 
 function ownEffects({ request, stay }: Opening): Effect[] {
   if (request.kind === "attach") return stay ? ["attach"] : ["attach", "control"];
+  if (request.form === "url")
+    return ["spawn", ...urlEffects(request.program), ...switchEffects(request.args), ...pathEffects(request.cwd)];
   return ["spawn", ...pathEffects(request.form === "program" ? request.program : undefined, request.cwd)];
 }
 

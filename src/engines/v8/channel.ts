@@ -39,6 +39,7 @@ export class Channel {
   readonly #carrier: Carrier;
   readonly #pending = new Map<number, (answer: Message | RingsideError) => void>();
   readonly #listeners = new Map<string, Set<(params: never) => void>>();
+  readonly #sessions = new Map<string, Channel>();
   #markClosed = () => {};
   #lastId = 0;
   #open = true;
@@ -82,8 +83,22 @@ export class Channel {
     return () => listeners.delete(listener);
   }
 
+  /** A browser carries the conversations with its tabs and workers beside its own, each marked with an id. */
+  session(sessionId: string, detach: () => void): Channel {
+    const channel = new Channel({
+      write: (message) => this.#carrier.write({ ...message, sessionId }),
+      close: () => {
+        this.#sessions.delete(sessionId);
+        detach();
+      },
+    });
+    this.#sessions.set(sessionId, channel);
+    return channel;
+  }
+
   receive(message: Message): void {
-    if (message.id !== undefined) this.#pending.get(message.id)?.(message);
+    if (message.sessionId) this.#sessions.get(message.sessionId)?.receive({ ...message, sessionId: undefined });
+    else if (message.id !== undefined) this.#pending.get(message.id)?.(message);
     else
       for (const listener of this.#listeners.get(message.method ?? "") ?? []) listener((message.params ?? {}) as never);
   }

@@ -7,9 +7,13 @@ export function v8Entry(settings: AdapterSettings): EngineEntry {
   return {
     name: "v8",
     abilities: ["execution", "breakpoints", "writes", "stdin", "sources"],
-    claims: (request) =>
-      request.kind === "launch" &&
-      (request.form === "command" || (request.form === "program" && SCRIPT.test(request.program))),
+    claims: async (request) =>
+      request.kind === "attach"
+        ? (await import("./claims.ts")).claimsAttach(request)
+        : request.kind === "launch" &&
+          (request.form === "command" ||
+            request.form === "url" ||
+            (request.form === "program" && SCRIPT.test(request.program))),
     load: async () => (await import("./engine.ts")).createEngine(settings),
   };
 }

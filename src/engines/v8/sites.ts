@@ -3,10 +3,11 @@ import type { Binding, BreakpointSite, Location } from "../../debugger/model.ts"
 import type { TargetListener } from "../../debugger/target.ts";
 import { matchesWildcard } from "../../debugger/wildcard.ts";
 import { type Channel, orElse } from "./channel.ts";
-import { functionBodies } from "./functions.ts";
+import { isMeant, realFile, urlPattern } from "./file-names.ts";
+import { isCalled } from "./functions.ts";
 import type { P } from "./protocol.ts";
 import { isLibrary, type Script, type Scripts } from "./scripts.ts";
-import type { Generated } from "./source-map.ts";
+import { type Generated, isShare } from "./source-map.ts";
 
 type Line = Location & { kind: "line" };
 
@@ -21,20 +22,17 @@ interface Plant {
 
 const unbound = (why: string): Binding => ({ bound: false, why });
 
-/** Whether a file is the one that a breakpoint names: by its path, its ending, or a pattern with `*`. */
-export function isMeant(wanted: string, file: string): boolean {
-  const [pattern = "", path = ""] = [wanted, file].map((text) => text.replaceAll("\\", "/").replace(/^\.\//, ""));
-  if (isLibrary(path) && !pattern.includes("node_modules")) return false;
-  return matchesWildcard(pattern, path) || (!isAbsolute(wanted) && matchesWildcard(`*/${pattern}`, path));
-}
-
 /** The session's breakpoint sites, and V8's breakpoints that stand for them. */
 export class Sites {
+  /** V8 pauses at every exception, though no breakpoint asks for that. */
+  seesAllExceptions = false;
   readonly #channel: Channel;
   readonly #scripts: Scripts;
   readonly #listener: TargetListener;
   readonly #sites = new Map<number, BreakpointSite>();
   readonly #bindings = new Map<number, Binding>();
+  /** For a site that names a file on this machine: that file, with links followed. */
+  readonly #realFiles = new Map<number, string>();
   readonly #plants = new Map<string, Plant>();
   #binding: Promise<unknown> = Promise.resolve();
 
@@ -46,6 +44,14 @@ export class Sites {
       const bindAll = () => Promise.allSettled([...this.#sites.keys()].map((id) => this.#bindIn(id, script)));
       if (this.#sites.size > 0) this.#binding = this.#binding.then(bindAll);
     };
+    // After a navigation a page may be in another process, where the same script ids mean other scripts.
+    channel.on("Runtime.executionContextsCleared", () => {
+      for (const [key, { byUrl, breakpointId }] of [...this.#plants]) {
+        if (byUrl) continue;
+        this.#plants.delete(key);
+        if (breakpointId) channel.send("Debugger.removeBreakpoint", { breakpointId }).catch(() => {});
+      }
+    });
     channel.on("Debugger.breakpointResolved", ({ breakpointId, location }) => {
       for (const id of this.#plantOf(breakpointId)?.ids ?? []) void this.#resolved(id, location, true);
     });
@@ -65,26 +71,31 @@ export class Sites {
     const { location } = site;
     if (location.kind === "address") return unbound("JavaScript has no addresses");
     if (location.kind === "line") {
-      const place = { urlRegex: urlPattern(location.file), lineNumber: location.line - 1 };
+      const real = await realFile(location.file, this.#scripts.origin);
+      if (real) this.#realFiles.set(id, real);
+      const urlRegex = [...new Set([location.file, real ?? location.file].map(urlPattern))].join("|");
+      const place = { urlRegex, lineNumber: location.line - 1 };
       await this.#plant(id, JSON.stringify(place), true, () =>
         this.#channel.send("Debugger.setBreakpointByUrl", place),
       );
     }
     await Promise.all(this.#scripts.all.map((script) => this.#bindIn(id, script)));
-    return (
-      this.#bindings.get(id) ??
-      unbound(
-        location.kind === "line"
-          ? "no loaded script has code at this line yet"
-          : "no loaded script has a function of this name yet",
-      )
-    );
+    return this.#bindings.get(id) ?? unbound(this.#whyWaiting(id, location));
+  }
+
+  #whyWaiting(id: number, location: Location): string {
+    if (location.kind !== "line") return "no loaded script has a function of this name yet";
+    if (this.#realFiles.has(id)) return "no loaded script is this file, or has a source map that names it, yet";
+    return isAbsolute(location.file) && !location.file.includes("*") && !isShare(location.file)
+      ? "there is no such file, and no loaded source map names it"
+      : "no loaded script or source map has a file of this name yet";
   }
 
   async remove(id: number): Promise<void> {
     const site = this.#sites.get(id);
     this.#sites.delete(id);
     this.#bindings.delete(id);
+    this.#realFiles.delete(id);
     if (site?.kind === "exception") await this.sendExceptions();
     for (const [key, plant] of [...this.#plants]) {
       if (!plant.ids.delete(id) || plant.ids.size > 0) continue;
@@ -97,7 +108,9 @@ export class Sites {
 
   async sendExceptions(): Promise<void> {
     const all = [...this.#sites.values()].some((site) => site.kind === "exception" && site.match !== "uncaught");
-    await this.#channel.send("Debugger.setPauseOnExceptions", { state: all ? "all" : "uncaught" });
+    await this.#channel.send("Debugger.setPauseOnExceptions", {
+      state: all || this.seesAllExceptions ? "all" : "uncaught",
+    });
   }
 
   async hitBy(breakpointIds: string[], location: P.Debugger.Location | undefined): Promise<number[]> {
@@ -144,11 +157,42 @@ export class Sites {
     return site?.kind === "code" ? site.location : undefined;
   }
 
+  #names(id: number, file: string): boolean {
+    return file === this.#realFiles.get(id) || isMeant((this.#locationOf(id) as Line | undefined)?.file ?? "", file);
+  }
+
   /** A loader may run compiled code under its source's own URL, where the lines differ. */
   async #runsAsWritten(id: number, script: Script): Promise<boolean> {
-    const { file } = this.#locationOf(id) as Line;
-    if (!isMeant(file, script.file) && !isMeant(file, script.url)) return false;
-    return !(await script.map())?.files.some((source) => isMeant(file, source) || source === script.file);
+    if (!this.#names(id, script.file) && !this.#names(id, script.url)) return false;
+    return (await this.#sourcesIn(id, script)).length === 0;
+  }
+
+  /** The sources of a script's map that a site names. */
+  async #sourcesIn(id: number, script: Script): Promise<string[]> {
+    const files = (await script.map())?.files ?? [];
+    return files.filter((file) => this.#names(id, file) || (file === script.file && this.#names(id, script.url)));
+  }
+
+  /** Also says why, where the script holds the file but not the line. */
+  async #linePlaces(id: number, script: Script, { line }: Line): Promise<Generated[]> {
+    const map = await script.map();
+    const sources = await this.#sourcesIn(id, script);
+    const places = sources.flatMap((file) => map?.generated({ file, line }) ?? []);
+    const [source] = sources;
+    if (places.length > 0 || this.#bindings.get(id)?.bound) return places;
+    if (source === undefined && !(await this.#runsAsWritten(id, script))) return places;
+    const text = source === undefined ? await script.text() : map?.content(source);
+    const lines = text?.replace(/\n$/, "").split("\n").length;
+    const last = lines && lines + (source === undefined ? script.startLine : 0);
+    if (last && line > last) this.#explain(id, `the line is beyond the end of the file, which has ${last}`);
+    else if (source !== undefined) this.#explain(id, "the source map has no code at or after this line");
+    return places;
+  }
+
+  #explain(id: number, why: string): void {
+    if (!this.#sites.has(id) || this.#bindings.get(id)?.bound) return;
+    this.#bindings.set(id, unbound(why));
+    this.#listener.bindingChanged(id, unbound(why));
   }
 
   async #bindIn(id: number, script: Script): Promise<void> {
@@ -158,7 +202,7 @@ export class Sites {
     if (isLibrary(script.file) && !file?.includes("node_modules")) return;
     const places =
       location.kind === "line"
-        ? await mappedPlaces(script, location)
+        ? await this.#linePlaces(id, script, location)
         : await functionPlaces(script, location.name, file);
     for (const place of places) {
       const at = { scriptId: script.id, ...place };
@@ -196,28 +240,12 @@ export class Sites {
   }
 }
 
-async function mappedPlaces(script: Script, { file, line }: Line): Promise<Generated[]> {
-  const map = await script.map();
-  return (
-    map?.files
-      .filter((source) => isMeant(file, source) || (isMeant(file, script.url) && source === script.file))
-      .flatMap((source) => map.generated({ file: source, line }) ?? []) ?? []
-  );
-}
-
 async function functionPlaces(script: Script, name: string, file: string | undefined): Promise<Generated[]> {
   const places: Generated[] = [];
-  for (const body of functionBodies(await script.text(), name)) {
-    const place = { ...body, lineNumber: body.lineNumber + script.startLine };
+  const mayHave = (await script.map())?.hasNames || (await script.text()).includes(name.split(".").at(-1) ?? "");
+  for (const { entry: place } of mayHave ? (await script.functions()).filter((one) => isCalled(one, name)) : []) {
     const source = await script.position(place);
     if (source && isMeant(file ?? "*", source.file)) places.push(place);
   }
   return places;
-}
-
-/** By the file's name alone, which a URL may have escaped and followed with a query. Hits are checked in full. */
-function urlPattern(file: string): string {
-  const name = file.split(/[\\/]/).at(-1) ?? "";
-  const literal = (text: string) => text.replace(/[^\w*\u0080-\uffff]/g, "\\$&").replace(/\*+/g, ".*");
-  return `(?:^|[\\\\/])(?:${literal(name)}|${literal(encodeURI(name.replace(/\p{Cs}/gu, "")))})(?:[?#].*)?$`;
 }

@@ -7,10 +7,15 @@ import {
   LEAST_UPPER_BOUND,
   originalPositionFor,
   type TraceMap,
+  traceSegment,
 } from "@jridgewell/trace-mapping";
 import type { SourcePosition } from "../../debugger/model.ts";
+import { overridden } from "./overrides.ts";
 
 const MAX_MAP_BYTES = 64 * 2 ** 20;
+/** Decoded, a line or a segment takes many times the room that it does in the file. */
+const MAX_MAPPINGS_LENGTH = 16 * 2 ** 20;
+const MAX_LINES = 2_000_000;
 
 /** Lines and columns count from 0, as the protocol has them. */
 export interface Generated {
@@ -22,8 +27,10 @@ export interface Generated {
 export interface Origin {
   /** What a webpack:// source is relative to. */
   root: string | undefined;
-  /** As in launch.json: a pattern with one `*`, and the path that it stands for. */
+  /** As in launch.json: a pattern with `*`, and the path that it stands for. */
   overrides: Record<string, string>;
+  /** A page from a server has no business naming a map on this machine's disk. */
+  readonly served?: boolean;
   /** For a page: the file behind a URL, and the text at one. */
   fileOf?(url: URL): string | undefined;
   fetch?(url: URL): Promise<string | undefined>;
@@ -31,7 +38,7 @@ export interface Origin {
 
 /** The local file behind a script's or a source's URL, or else the URL as it is. */
 export function pathOf(url: string, origin: Origin): string {
-  const given = overridden(url, origin);
+  const given = overriddenPath(url, origin);
   if (given) return given;
   const bundled = /^webpack(?:-internal)?:\/\/[^/]*\/(.*)$/.exec(url)?.[1];
   if (bundled && origin.root) return resolve(origin.root, bundled);
@@ -45,16 +52,21 @@ export function pathOf(url: string, origin: Origin): string {
   }
 }
 
-function overridden(url: string, origin: Origin): string | undefined {
-  for (const [pattern, target] of Object.entries(origin.overrides)) {
-    const [before = "", after] = pattern.split("*");
-    if (after === undefined ? url === before : url.startsWith(before) && url.endsWith(after))
-      return resolve(
-        origin.root ?? "",
-        target.replace("*", () => url.slice(before.length, url.length - (after ?? "").length)),
-      );
-  }
-  return undefined;
+function overriddenPath(url: string, origin: Origin): string | undefined {
+  const path = overridden(url, origin.overrides);
+  return path === undefined ? undefined : resolve(origin.root ?? "", path);
+}
+
+/** Windows connects to a server, or opens a device, for such a path. */
+export function isShare(path: string): boolean {
+  return /^[\\/](?:[\\/]|\?\?)/.test(path);
+}
+
+/** A source on a share that the program is not on gets a name that is no path, so nothing opens it. */
+function offShares(file: string, { root }: Origin): string {
+  const shareOf = (path: string) => path.toLowerCase().split(/[\\/]+/, 3).join("/");
+  if (!isShare(file) || (root && isShare(root) && shareOf(root) === shareOf(file))) return file;
+  return `share:${file.replaceAll("\\", "/")}`;
 }
 
 export class SourceMap {
@@ -64,7 +76,9 @@ export class SourceMap {
 
   private constructor(map: TraceMap, origin: Origin) {
     this.#map = map;
-    this.files = map.resolvedSources.map((url, at) => overridden(map.sources[at] ?? "", origin) ?? pathOf(url, origin));
+    this.files = map.resolvedSources.map((url, at) =>
+      offShares(overriddenPath(map.sources[at] ?? "", origin) ?? pathOf(url, origin), origin),
+    );
   }
 
   /** Undefined where the map is missing or malformed, which leaves the script as it is. */
@@ -73,9 +87,12 @@ export class SourceMap {
       const inline = reference.startsWith("data:");
       const url = inline ? undefined : new URL(reference, scriptUrl);
       const text = url ? await textAt(url, origin) : dataOf(reference);
-      return text
-        ? new SourceMap(new AnyMap(text.replace(/^\)\]\}.*\n/, ""), url?.href ?? scriptUrl), origin)
-        : undefined;
+      if (!text || text.length > MAX_MAP_BYTES) return undefined;
+      const json = JSON.parse(text.replace(/^\)\]\}.*\n/, ""));
+      if (!isBounded(json)) return undefined;
+      const map = new AnyMap(json, url?.href ?? scriptUrl);
+      const hasSource = ([, source]: readonly number[]) => source !== undefined && source in map.sources;
+      return decodedMappings(map).some((line) => line.some(hasSource)) ? new SourceMap(map, origin) : undefined;
     } catch {
       return undefined;
     }
@@ -87,7 +104,18 @@ export class SourceMap {
     const { source, line } =
       before.source === null ? originalPositionFor(this.#map, { ...at, bias: LEAST_UPPER_BOUND }) : before;
     const file = source === null ? undefined : this.files[this.#map.resolvedSources.indexOf(source)];
-    return file === undefined || line === null ? undefined : { file, line };
+    return file === undefined || line === null || line < 1 ? undefined : { file, line };
+  }
+
+  get hasNames(): boolean {
+    return this.#map.names.length > 0;
+  }
+
+  /** What the source calls the identifier that begins exactly here. */
+  nameAt({ lineNumber, columnNumber }: Generated): string | undefined {
+    const [column, , , , index] = traceSegment(this.#map, lineNumber, columnNumber) ?? [];
+    const name = column === columnNumber && index !== undefined ? this.#map.names[index] : undefined;
+    return typeof name === "string" ? name : undefined;
   }
 
   /** Where the code of this line begins, or that of the next line which has any. */
@@ -102,8 +130,26 @@ export class SourceMap {
   }
 
   content(file: string): string | undefined {
-    return this.#map.sourcesContent?.[this.files.indexOf(file)] ?? undefined;
+    const text = this.#map.sourcesContent?.[this.files.indexOf(file)];
+    return typeof text === "string" ? text : undefined;
   }
+}
+
+interface RawMap {
+  mappings?: unknown;
+  names?: unknown;
+  sections?: { offset: { line: number }; map: RawMap }[];
+}
+
+/** A few bytes can ask for a billion lines. Sections within sections are refused. */
+function isBounded(json: RawMap): boolean {
+  let length = 0;
+  return (json.sections ?? [{ offset: { line: 0 }, map: json }]).every(({ offset, map }) => {
+    if (typeof map.mappings !== "string" || "sections" in map || !Array.isArray(map.names ?? [])) return false;
+    length += map.mappings.length;
+    if (length > MAX_MAPPINGS_LENGTH || !Number.isInteger(offset.line) || offset.line < 0) return false;
+    return offset.line + map.mappings.split(";", MAX_LINES).length < MAX_LINES;
+  });
 }
 
 function dataOf(url: string): string {
@@ -115,7 +161,7 @@ function dataOf(url: string): string {
 /** A target names its maps, so none is sought on a share or a server of its choosing. */
 async function textAt(url: URL, origin: Origin): Promise<string | undefined> {
   if (url.protocol !== "file:") return origin.fetch?.(url);
-  if (url.host || /^\/[\\/?]/.test(decodeURIComponent(url.pathname))) return undefined;
+  if (origin.served || url.host || /^\/[\\/?]/.test(decodeURIComponent(url.pathname))) return undefined;
   const file = await stat(url);
-  return file.isFile() && file.size <= MAX_MAP_BYTES ? readFile(url, "utf8") : undefined;
+  return file.isFile() && file.size > 0 && file.size <= MAX_MAP_BYTES ? readFile(url, "utf8") : undefined;
 }

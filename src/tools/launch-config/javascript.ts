@@ -1,12 +1,10 @@
 import { z } from "zod";
 import type { Effect } from "../../debugger/effects.ts";
+import { switchEffects, urlEffects } from "../endpoints.ts";
 import { type Configuration, networkEffects, word, words } from "./configuration.ts";
-import { type DebuggerType, endpointFrom, executableIn, flag, harmless, pathIn, port, urlEffects } from "./type.ts";
+import { type DebuggerType, endpointFrom, executableIn, flag, harmless, pathIn, port } from "./type.ts";
 
 const BROWSER_CHANNELS = ["stable", "beta", "dev", "canary"];
-/** A browser has many switches that start a wrapper or open a port, so the harmless ones are listed. */
-const PLAIN_BROWSER_SWITCH =
-  /^--(?:headless(?:=\w+)?|incognito|inprivate|disable-gpu|start-maximized|auto-open-devtools-for-tabs|window-size=[\d,]+|lang=[\w-]+)$/;
 
 const hostUnless = (plain: boolean): Effect[] => (plain ? [] : ["host"]);
 
@@ -57,8 +55,7 @@ export const browser: DebuggerType = {
     configuration.pass("runtimeExecutable", executableIn(configuration), (name) =>
       hostUnless(BROWSER_CHANNELS.includes(name)),
     );
-    configuration.pass("runtimeArgs", words, (parts) =>
-      hostUnless(parts.every((part) => PLAIN_BROWSER_SWITCH.test(part))),
-    );
+    configuration.pass("runtimeArgs", words, switchEffects);
+    if (String(configuration.raw("type")).endsWith("msedge")) configuration.options.edge = true;
   },
 };

@@ -4,7 +4,7 @@ import { z } from "zod";
 import type { Effect } from "../../debugger/effects.ts";
 import type { AttachRequest, LaunchRequest } from "../../debugger/engine.ts";
 import { RingsideError } from "../../errors.ts";
-import { isLoopback } from "../endpoints.ts";
+import { isLoopback, urlEffects } from "../endpoints.ts";
 import { pathEffects } from "../paths.ts";
 import { invalid } from "../plans.ts";
 import type { ToolContext } from "../tool.ts";
@@ -15,7 +15,7 @@ import { go } from "./go.ts";
 import { browser, node } from "./javascript.ts";
 import { cppdbg, cppvsdbg, lldb } from "./native.ts";
 import { python } from "./python.ts";
-import { type DebuggerType, flag, processId, urlEffects } from "./type.ts";
+import { type DebuggerType, flag, processId } from "./type.ts";
 import { splitWords } from "./words.ts";
 
 /** What the caller gave beside the configuration's name. Each wins over the file. */

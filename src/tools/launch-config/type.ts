@@ -1,7 +1,6 @@
 // What a debugger type's description fills in, and the forms that several types share.
 import { z } from "zod";
 import type { Effect } from "../../debugger/effects.ts";
-import { isLoopback } from "../endpoints.ts";
 import { type Configuration, word } from "./configuration.ts";
 
 export interface DebuggerType {
@@ -37,13 +36,6 @@ export function endpointFrom(configuration: Configuration, hostKey: string, port
   const host = configuration.essential(hostKey, hostName);
   const number = configuration.essential(portKey, port) ?? usual;
   return number === undefined ? undefined : address(host, number);
-}
-
-export function urlEffects(text: string): Effect[] {
-  if (!URL.canParse(text)) return ["host"];
-  const { protocol, hostname, pathname } = new URL(text);
-  if (protocol === "file:") return hostname === "" && !/^\/(?:\/|%2f|%5c)/i.test(pathname) ? [] : ["host"];
-  return /^https?:$/.test(protocol) && isLoopback(`${hostname}:1`) ? [] : ["host"];
 }
 
 /** A path from the workspace. */

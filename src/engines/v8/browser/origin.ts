@@ -1,0 +1,75 @@
+import { realpathSync, statSync } from "node:fs";
+import { isAbsolute, join, relative, sep } from "node:path";
+import type { Origin } from "../source-map.ts";
+
+const MAX_MAP_BYTES = 64 * 2 ** 20;
+const FETCH_MS = 5000;
+const LOOPBACK = /^(?:localhost|127(?:\.\d+){3}|\[::1\])$/;
+
+/** The existing file under `root` that a URL's path names. Neither dots nor links lead out of the root. */
+export function fileUnder(root: string, pathname: string): string | undefined {
+  const isWithin = (folder: string, file: string) => {
+    const way = relative(folder, file);
+    return way.split(sep)[0] !== ".." && !isAbsolute(way);
+  };
+  try {
+    const file = join(root, decodeURIComponent(pathname).replace(/\/$/, "/index.html"));
+    if (!isWithin(root, file) || !statSync(file).isFile()) return undefined;
+    return isWithin(realpathSync(root), realpathSync(file)) ? file : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** Relates a page's URLs to its web root. */
+export class PageOrigin implements Origin {
+  readonly root: string;
+  readonly overrides: Record<string, string>;
+  readonly served: boolean;
+  readonly #first: string | undefined;
+  readonly #mayLeaveMachine: boolean;
+  #current: string | undefined;
+
+  constructor(url: string, root: string, overrides: Record<string, string>, mayLeaveMachine: boolean) {
+    this.root = root;
+    this.overrides = Object.fromEntries(
+      Object.entries(overrides).map(([pattern, path]) => [pattern, path.replace(/\$\{webRoot\}/g, () => root)]),
+    );
+    this.served = !/^file:/i.test(url);
+    this.#first = webUrl(url)?.origin;
+    this.#current = this.#first;
+    this.#mayLeaveMachine = mayLeaveMachine;
+  }
+
+  /** A page that wanders to another site must not take the server's requests along. */
+  navigated(url: string): void {
+    const to = webUrl(url);
+    const staysLocal = to && LOOPBACK.test(to.hostname) && LOOPBACK.test(new URL(this.#first ?? url).hostname);
+    this.#current = staysLocal || to?.origin === this.#first ? to?.origin : undefined;
+  }
+
+  fileOf(url: URL): string | undefined {
+    return url.origin === this.#current ? fileUnder(this.root, url.pathname) : undefined;
+  }
+
+  async fetch(url: URL): Promise<string | undefined> {
+    if (url.origin !== this.#current || !(this.#mayLeaveMachine || LOOPBACK.test(url.hostname))) return undefined;
+    const response = await fetch(url, { redirect: "error", signal: AbortSignal.timeout(FETCH_MS) });
+    return boundedText(response, MAX_MAP_BYTES);
+  }
+}
+
+export async function boundedText(response: Response, maxBytes: number): Promise<string | undefined> {
+  const chunks: Uint8Array[] = [];
+  let size = 0;
+  for await (const chunk of response.body ?? []) {
+    size += chunk.length;
+    if (size > maxBytes) return undefined;
+    chunks.push(chunk);
+  }
+  return response.ok ? Buffer.concat(chunks).toString() : undefined;
+}
+
+function webUrl(text: string): URL | undefined {
+  return /^https?:/i.test(text) && URL.canParse(text) ? new URL(text) : undefined;
+}
