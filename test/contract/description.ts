@@ -74,6 +74,8 @@ export interface LiveDescription extends Subject {
   callee: Line;
   /** Functions are matched by name as they are called, so that any name binds. */
   anyFunctionBinds?: boolean;
+  /** Expressions are evaluated while the program runs too. */
+  evaluatesWhileRunning?: boolean;
   /** A line without code. */
   noCode: Pick<Line, "file" | "line">;
   /** Variables of the loop's function. `counter` counts from 0. */

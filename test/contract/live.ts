@@ -224,7 +224,8 @@ export function liveContract(subject: LiveDescription): void {
     test("a deadline leaves the target running, and a pause ends a wait", async () => {
       await launchWaiting();
       expect(stateOf(await server.ok("debug_wait", { timeout_ms: 50 }))).toBe("running");
-      expect((await server.fails("debug_evaluate", { expressions: ["1"] })).code).toBe("NOT_STOPPED");
+      if (subject.evaluatesWhileRunning) expect(await evaluate("1")).toBe("1");
+      else expect((await server.fails("debug_evaluate", { expressions: ["1"] })).code).toBe("NOT_STOPPED");
       const replies = await Promise.all([server.ok("debug_wait", PATIENT), server.ok("debug_pause", PATIENT)]);
       expect(replies.map(stateOf)).toEqual(["stopped: pause", "stopped: pause"]);
       expect(stateOf(await resume({ timeout_ms: 50 }))).toBe("running");

@@ -11,8 +11,11 @@ export class Frames {
   readonly paused: P.Debugger.PausedEvent;
   readonly #scripts: Scripts;
   readonly #calls: P.Debugger.CallFrame[];
+  readonly #ended: P.Runtime.CallFrame[];
 
-  constructor(paused: P.Debugger.PausedEvent, scripts: Scripts) {
+  /** `ended` is the stack of an exception whose frames have gone. */
+  constructor(paused: P.Debugger.PausedEvent, scripts: Scripts, ended?: P.Runtime.StackTrace) {
+    this.#ended = ended?.callFrames.filter(({ url }) => !isInternal(url)) ?? [];
     this.paused = paused;
     this.#scripts = scripts;
     const own = paused.callFrames.filter(({ location }) => !isInternal(scripts.get(location.scriptId)?.url ?? ""));
@@ -23,6 +26,7 @@ export class Frames {
     const frames = this.#calls
       .slice(0, limit)
       .map(({ functionName, location }) => this.#describe(functionName, location));
+    frames.push(...this.#ended.map((call) => this.#describe(call.functionName, call)));
     for (let trace = this.paused.asyncStackTrace; trace && frames.length < limit; trace = trace.parent)
       for (const call of trace.callFrames.filter(({ url }) => !isInternal(url)))
         frames.push(this.#describe(call.functionName, call).then((frame) => ({ ...frame, async: true })));
@@ -42,7 +46,7 @@ export class Frames {
     const mapped = await script?.position(location);
     const source = mapped ?? (script && { file: script.file, line: location.lineNumber + 1 });
     const system = !script || !mapped || isInternal(script.url) || isLibrary(script.file) || isLibrary(mapped.file);
-    return { function: name || "(anonymous)", source, system };
+    return { function: (await script?.functionName(name, location)) || name || "(anonymous)", source, system };
   }
 }
 

@@ -1,22 +1,25 @@
 import type { Execution } from "../../debugger/abilities.ts";
 import { Changes } from "../../debugger/changes.ts";
-import type { Crash, SourcePosition, StepKind, Stop, TargetState } from "../../debugger/model.ts";
+import type { SourcePosition, StepKind, Stop, TargetState } from "../../debugger/model.ts";
 import type { TargetListener } from "../../debugger/target.ts";
 import { RingsideError } from "../../errors.ts";
 import type { Job } from "../../platform/job.ts";
 import { type Channel, InspectorError, orElse } from "./channel.ts";
+import { crashAt, crashOf } from "./exceptions.ts";
 import { Frames, THREAD } from "./frames.ts";
 import { PRELOAD_NAME } from "./node/names.ts";
-import { previewOf } from "./preview.ts";
 import type { P } from "./protocol.ts";
 import { isInternal, isLibrary, type Script, type Scripts } from "./scripts.ts";
 import type { Sites } from "./sites.ts";
+import { firstStatement } from "./syntax.ts";
 import type { Values } from "./values.ts";
 
 const STEPS = { over: "Debugger.stepOver", into: "Debugger.stepInto", out: "Debugger.stepOut" } as const;
 /** A program with nothing to run cannot pause, so after this long it is given something. */
 const IDLE_MS = 100;
 const MAX_HIDDEN_STEPS = 1000;
+/** Each costs a pause, so a program that throws many is no longer watched for its ES modules' uncaught ones. */
+const MAX_CAUGHT_EXCEPTIONS = 200;
 
 type Move = keyof typeof STEPS;
 
@@ -53,6 +56,10 @@ export class Runner implements Execution {
   #step: Step | undefined;
   #restarting = false;
   #pauseWanted = false;
+  #caughtExceptions = 0;
+  /** What the last uncaught exception that stopped the program was, with its stack. It may be thrown on. */
+  #reported: string | undefined;
+  #fatal: P.Runtime.ExceptionDetails | undefined;
 
   constructor(parts: RunnerParts) {
     this.#parts = parts;
@@ -67,6 +74,9 @@ export class Runner implements Execution {
         () => this.frames === frames && channel.open && this.#arrive({ reason: "pause", thread: THREAD }),
       );
     });
+    channel.on("Runtime.exceptionThrown", ({ exceptionDetails }) => {
+      this.#fatal = exceptionDetails;
+    });
     // Another debugger may resume it.
     channel.on("Debugger.resumed", () => {
       this.#forget();
@@ -76,6 +86,20 @@ export class Runner implements Execution {
 
   end(state: TargetState): void {
     if (this.state.kind !== "exited" && this.state.kind !== "failed") this.#enter(state);
+  }
+
+  /** Node has finished. If an exception that made no stop ended it, this is the last moment to show that. */
+  finish(): void {
+    const { channel, scripts } = this.#parts;
+    const { exception, stackTrace } = this.#fatal ?? {};
+    this.#fatal = undefined;
+    if (!exception || identityOf(exception) === this.#reported) {
+      channel.close();
+      return;
+    }
+    this.frames = new Frames({ reason: "exception", callFrames: [] }, scripts, stackTrace);
+    this.start = async () => channel.close();
+    this.#arrive({ reason: "exception", crash: crashOf(exception, false, false), thread: THREAD });
   }
 
   async resume({ reverse }: { reverse?: boolean }): Promise<void> {
@@ -95,6 +119,7 @@ export class Runner implements Execution {
     const { channel, scripts } = this.#parts;
     const { frames } = this;
     if (kind === "back" || kind === "instruction" || !frames) throw cannot(`step ${kind}`);
+    if (frames.paused.callFrames.length === 0) return this.resume({});
     if (kind === "restart_frame") {
       const callFrameId = (await frames.call({ thread: THREAD, frame: 0 }))?.callFrameId ?? "";
       this.#restarting = true;
@@ -158,12 +183,16 @@ export class Runner implements Execution {
       const loading = reason === "instrumentation" ? scripts.get(data?.scriptId) : this.#latest;
       if (!loading || isInternal(loading.url)) return undefined;
       await sites.settled();
+      if (loading.isModule && loading.url.startsWith("file:")) await this.#watchExceptions();
       if (this.stopsAtEntry && !isLibrary(loading.file)) await this.#breakAtStart(loading);
       return reached(await sites.forLoad(loading));
     }
     if (reason === "exception" || reason === "promiseRejection") {
-      const crash = crashOf(data, reason);
-      if (crash.caught && (!script || isInternal(script.url))) return undefined;
+      const crash = await crashAt({ reason, data, callFrames }, scripts);
+      if (crash.caught && ++this.#caughtExceptions === MAX_CAUGHT_EXCEPTIONS) await this.#watchExceptions();
+      if ((!script || isInternal(script.url)) && (crash.caught || identityOf(data) === this.#reported))
+        return undefined;
+      if (!crash.caught) this.#reported = identityOf(data);
       const breakpoints = (await reached(sites.forException([crash.code], !crash.caught)))?.breakpoints;
       return breakpoints || !crash.caught ? { reason: "exception", crash, breakpoints } : undefined;
     }
@@ -174,9 +203,18 @@ export class Runner implements Execution {
     return (await isDebuggerStatement(script, location)) ? { reason: "breakpoint" } : undefined;
   }
 
+  /** To V8, what an ES module throws is caught by Node's loader, so it must be asked for every exception. */
+  async #watchExceptions(): Promise<void> {
+    const { sites } = this.#parts;
+    const wanted = this.#caughtExceptions < MAX_CAUGHT_EXCEPTIONS;
+    if (sites.seesAllExceptions === wanted) return;
+    sites.seesAllExceptions = wanted;
+    await sites.sendExceptions();
+  }
+
   async #breakAtStart(script: Script): Promise<void> {
     const { channel } = this.#parts;
-    const start = { scriptId: script.id, lineNumber: script.startLine, columnNumber: 0 };
+    const start = await firstStatement(script);
     const { locations } = await channel.send("Debugger.getPossibleBreakpoints", { start, restrictToFunction: true });
     for (const { scriptId, lineNumber, columnNumber } of locations) {
       if (!(await script.position({ lineNumber, columnNumber }))) continue;
@@ -230,9 +268,8 @@ async function isDebuggerStatement(script: Script, location: P.Debugger.Location
   return (await script.text()).split("\n", line + 1)[line]?.startsWith("debugger", location?.columnNumber) ?? false;
 }
 
-function crashOf(thrown: P.Runtime.RemoteObject & { uncaught?: boolean }, reason: string): Crash {
-  const summary = `${thrown.uncaught ? (reason === "exception" ? "Uncaught " : "Unhandled rejection: ") : ""}${previewOf(thrown)}`;
-  return { summary, code: thrown.className ?? thrown.type, details: [], caught: !thrown.uncaught };
+function identityOf({ description, value }: P.Runtime.RemoteObject): string {
+  return description ?? String(value);
 }
 
 function cannot(what: string): RingsideError {

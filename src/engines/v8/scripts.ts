@@ -2,6 +2,7 @@ import { isAbsolute } from "node:path";
 import { pathToFileURL } from "node:url";
 import type { SourcePosition } from "../../debugger/model.ts";
 import { type Channel, orElse } from "./channel.ts";
+import { encloses, functionsIn, type ScriptFunction } from "./functions.ts";
 import { PRELOAD_NAME } from "./node/names.ts";
 import type { P } from "./protocol.ts";
 import { type Origin, pathOf, SourceMap } from "./source-map.ts";
@@ -23,19 +24,22 @@ export class Script {
   /** Its local path, or else its URL. */
   readonly file: string;
   readonly startLine: number;
+  readonly isModule: boolean;
   readonly #channel: Channel;
   readonly #loadMap: (() => Promise<SourceMap | undefined>) | undefined;
   #map: Promise<SourceMap | undefined> | undefined;
   #text: Promise<string> | undefined;
+  #functions: Promise<ScriptFunction[]> | undefined;
 
   constructor(
     channel: Channel,
-    { scriptId, url, sourceMapURL, startLine }: P.Debugger.ScriptParsedEvent,
+    { scriptId, url, sourceMapURL, startLine, isModule }: P.Debugger.ScriptParsedEvent,
     origin: Origin,
   ) {
     this.#channel = channel;
     this.id = scriptId;
     this.url = url;
+    this.isModule = isModule ?? false;
     this.startLine = startLine;
     this.file = pathOf(url, origin);
     const base = isAbsolute(url) ? pathToFileURL(url).href : url;
@@ -61,6 +65,21 @@ export class Script {
   /** It has been edited in place. */
   forgetText(): void {
     this.#text = undefined;
+    this.#functions = undefined;
+  }
+
+  functions(): Promise<ScriptFunction[]> {
+    this.#functions ??= Promise.all([this.text(), this.map()]).then(([text, map]) =>
+      functionsIn(text, this.startLine, map),
+    );
+    return this.#functions;
+  }
+
+  /** What the source calls the function that runs here, which V8 calls `name`. */
+  async functionName(name: string, { lineNumber, columnNumber = 0 }: P.Debugger.Location): Promise<string> {
+    if (!name || isLibrary(this.file) || !(await this.map())?.hasNames) return name;
+    const around = (await this.functions()).filter((one) => encloses(one, { lineNumber, columnNumber }));
+    return around.flatMap(({ names }) => names).find(({ generated }) => generated === name)?.original ?? name;
   }
 
   /** Undefined for code that a compiler added, which has no place in the source. */
@@ -76,9 +95,11 @@ export class Script {
 /** The scripts that have a name. Evaluations make nameless ones without end. */
 export class Scripts {
   onScript: (script: Script) => void = () => {};
+  readonly origin: Origin;
   readonly #scripts = new Map<string, Script>();
 
   constructor(channel: Channel, origin: Origin) {
+    this.origin = origin;
     channel.on("Debugger.scriptParsed", (parsed) => {
       if (!parsed.url) return;
       const script = new Script(channel, parsed, origin);

@@ -6,6 +6,8 @@ import type { P } from "./protocol.ts";
 import type { Scripts } from "./scripts.ts";
 
 const GROUP = "ringside";
+const RETURNING = "(returning)";
+const REREAD_MS = 1000;
 const COMMON_JS = ["exports", "require", "module", "__filename", "__dirname"];
 const INNER_SCOPES = ["block", "local", "catch", "with", "eval"];
 const COLLECTIONS = ["array", "typedarray", "map", "set"];
@@ -32,13 +34,15 @@ export class Values {
   readonly #scripts: Scripts;
   #parents: P.Runtime.RemoteObject[] = [];
   #holdsObjects = false;
+  /** An evaluation may have changed variables, of which V8's scope objects are only copies. */
+  #written = false;
 
   constructor(channel: Channel, scripts: Scripts) {
     this.#channel = channel;
     this.#scripts = scripts;
   }
 
-  /** The function's own scopes, and of the outer ones what its text names. A scope is as it was at the pause. */
+  /** The function's own scopes, and of the outer ones what its text names. */
   async locals(call: P.Debugger.CallFrame): Promise<Variable[]> {
     const scopes = call.scopeChain.filter(({ type }) => type !== "global");
     const own = scopes.findIndex(({ type }) => type === "local");
@@ -48,7 +52,7 @@ export class Values {
     ]);
     const named = text === undefined ? undefined : new Set(text.match(/[\p{ID_Continue}$]+/gu));
     const merged = new Map<string, P.Runtime.RemoteObject>();
-    if (call.returnValue) merged.set("(returning)", call.returnValue);
+    if (call.returnValue) merged.set(RETURNING, call.returnValue);
     for (const [index, { result }] of lists.entries()) {
       const isOuter = own >= 0 ? index > own : !INNER_SCOPES.includes(scopes[index]?.type ?? "");
       const isWrapper = COMMON_JS.every((name) => result.some((property) => property.name === name));
@@ -67,7 +71,13 @@ export class Values {
       !/^(?:global|Window)$/.test(call.this.className ?? "")
     )
       merged.set("this", call.this);
-    return [...merged].map(([name, value]) => this.describe(name, value));
+    const current = async (expression: string, copy: P.Runtime.RemoteObject) =>
+      this.#written ? this.evaluate({ expression, call, pure: true, timeoutMs: REREAD_MS }).catch(() => copy) : copy;
+    return Promise.all(
+      [...merged].map(async ([name, copy]) =>
+        this.describe(name, name === RETURNING ? copy : await current(name, copy)),
+      ),
+    );
   }
 
   async children(handle: number, offset: number, count: number): Promise<VariablePage> {
@@ -104,6 +114,7 @@ export class Values {
       timeout: timeoutMs,
     };
     this.#holdsObjects = true;
+    this.#written ||= !pure;
     const { result, exceptionDetails } = await (call
       ? this.#channel.send("Debugger.evaluateOnCallFrame", { ...common, callFrameId: call.callFrameId })
       : this.#channel.send("Runtime.evaluate", { ...common, disableBreaks: true, includeCommandLineAPI: !pure })
@@ -138,6 +149,7 @@ export class Values {
 
   forget(): void {
     this.#parents = [];
+    this.#written = false;
     if (this.#holdsObjects) this.#channel.send("Runtime.releaseObjectGroup", { objectGroup: GROUP }).catch(() => {});
     this.#holdsObjects = false;
   }
