@@ -1,8 +1,9 @@
-// The inspector has no breakpoint by a function's name, so functions are found in the script's text.
-import { type AnyNode, parse } from "acorn";
+// The inspector knows neither functions by name nor what a minifier called them before, so they are found in the text.
+import { type AnyNode, type Function as FunctionNode, parse } from "acorn";
 import { ancestor } from "acorn-walk";
-import type { Generated } from "./source-map.ts";
+import type { Generated, SourceMap } from "./source-map.ts";
 
+const MAX_PARSED_LENGTH = 8 * 2 ** 20;
 const LENIENT = {
   ecmaVersion: "latest",
   locations: true,
@@ -11,37 +12,70 @@ const LENIENT = {
   allowAwaitOutsideFunction: true,
 } as const;
 
-/** Where the bodies begin of the functions called `name` or `Class.name`. */
-export function functionBodies(text: string, wanted: string): Generated[] {
-  if (!text.includes(wanted.split(".").at(-1) ?? "")) return [];
-  const bodies: Generated[] = [];
+export interface ScriptFunction {
+  /** Its own name and that of what it is assigned to, in the script and in the source. */
+  names: { generated: string; original: string }[];
+  /** Its class, as the source calls it. */
+  owner: string | undefined;
+  start: Generated;
+  end: Generated;
+  /** Its first statement. */
+  entry: Generated;
+}
+
+/** Inner functions come before those that hold them. */
+export function functionsIn(text: string, startLine: number, map: SourceMap | undefined): ScriptFunction[] {
+  const found: ScriptFunction[] = [];
+  const placeOf = (node: AnyNode, edge: "start" | "end" = "start"): Generated => {
+    const { line = 1, column = 0 } = node.loc?.[edge] ?? {};
+    return { lineNumber: line - 1 + startLine, columnNumber: column };
+  };
+  const namesOf = (...nodes: (AnyNode | null | undefined)[]) =>
+    nodes
+      .flatMap((node) => identifierOf(node) ?? [])
+      .map((id) => ({ generated: id.name, original: map?.nameAt(placeOf(id)) ?? id.name }));
   try {
+    if (text.length > MAX_PARSED_LENGTH) return [];
     ancestor(parse(text, LENIENT), {
-      Function(node, _state, ancestors) {
-        const [parent] = ancestors.slice(-2) as AnyNode[];
-        const owner = (ancestors as AnyNode[]).findLastIndex(
-          ({ type }) => type === "ClassDeclaration" || type === "ClassExpression",
-        );
-        const ownerName =
-          nameOf(ancestors[owner] as AnyNode | undefined) ?? nameOf(ancestors[owner - 1] as AnyNode | undefined);
-        const names = [node.id?.name, parent?.type.includes("Function") ? undefined : nameOf(parent)].flatMap((name) =>
-          name ? [name, `${ownerName}.${name}`] : [],
-        );
-        const start = node.body.loc?.start;
-        if (start && names.includes(wanted)) bodies.push({ lineNumber: start.line - 1, columnNumber: start.column });
+      Function(node, _state, path) {
+        const ancestors = path as AnyNode[];
+        const parent = ancestors.at(-2);
+        const owner = ancestors.findLastIndex(({ type }) => type === "ClassDeclaration" || type === "ClassExpression");
+        found.push({
+          names: namesOf(node.id, parent?.type.includes("Function") ? undefined : parent),
+          owner: namesOf(ancestors[owner - 1], ancestors[owner])[0]?.original,
+          start: placeOf(node as AnyNode),
+          end: placeOf(node as AnyNode, "end"),
+          entry: placeOf(firstStatement(node)),
+        });
       },
     });
   } catch {
     // What cannot be parsed has no functions to offer.
   }
-  return bodies;
+  return found;
 }
 
-function nameOf(node: AnyNode | null | undefined): string | undefined {
+/** `wanted` is `name` or `Class.name`. */
+export function isCalled({ names, owner }: ScriptFunction, wanted: string): boolean {
+  return names.some(({ original }) => wanted === original || (owner && wanted === `${owner}.${original}`));
+}
+
+export function encloses({ start, end }: ScriptFunction, place: Generated): boolean {
+  const order = (a: Generated, b: Generated) => a.lineNumber - b.lineNumber || a.columnNumber - b.columnNumber;
+  return order(start, place) <= 0 && order(place, end) <= 0;
+}
+
+/** A breakpoint before an inner function would slide into that. */
+function firstStatement({ body }: FunctionNode): AnyNode {
+  return (body.type === "BlockStatement" && body.body.find(({ type }) => type !== "FunctionDeclaration")) || body;
+}
+
+function identifierOf(node: AnyNode | null | undefined): (AnyNode & { name: string }) | undefined {
   if (!node) return undefined;
-  if (node.type === "Identifier" || node.type === "PrivateIdentifier") return node.name;
-  if (node.type === "MemberExpression") return nameOf(node.property);
-  if (node.type === "AssignmentExpression") return nameOf(node.left);
-  if ("key" in node) return nameOf(node.key);
-  return "id" in node ? nameOf(node.id) : undefined;
+  if (node.type === "Identifier" || node.type === "PrivateIdentifier") return node;
+  if (node.type === "MemberExpression") return identifierOf(node.property);
+  if (node.type === "AssignmentExpression") return identifierOf(node.left);
+  if ("key" in node) return identifierOf(node.key);
+  return "id" in node ? identifierOf(node.id) : undefined;
 }

@@ -64,7 +64,11 @@ export function isShare(path: string): boolean {
 
 /** A source on a share that the program is not on gets a name that is no path, so nothing opens it. */
 function offShares(file: string, { root }: Origin): string {
-  const shareOf = (path: string) => path.toLowerCase().split(/[\\/]+/, 3).join("/");
+  const shareOf = (path: string) =>
+    path
+      .toLowerCase()
+      .split(/[\\/]+/, 3)
+      .join("/");
   if (!isShare(file) || (root && isShare(root) && shareOf(root) === shareOf(file))) return file;
   return `share:${file.replaceAll("\\", "/")}`;
 }
