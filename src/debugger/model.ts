@@ -144,7 +144,8 @@ export type TargetState =
   | { kind: "stopped"; stop: Stop }
   | { kind: "running" }
   | { kind: "waiting" }
-  | { kind: "exited"; code: number }
+  /** Undefined where the debugger is not told the code. */
+  | { kind: "exited"; code: number | undefined }
   /** `cause` is in our own words. */
   | { kind: "failed"; cause: string };
 

@@ -13,7 +13,7 @@ export function stateText({ closed, target: { state }, breakpoints }: Session): 
   if (closed) return "closed";
   if (state.kind === "failed") return `failed: ${state.cause}`;
   // Windows' status codes are known by their hexadecimal form.
-  if (state.kind === "exited")
+  if (state.kind === "exited" && state.code !== undefined)
     return `exited: ${state.code}${Math.abs(state.code) > 0xffff ? ` (${hex(state.code >>> 0)})` : ""}`;
   if (state.kind !== "stopped") return state.kind;
   if (state.stop.hook !== undefined) return `stopped: hook ${state.stop.hook}`;

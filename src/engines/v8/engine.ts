@@ -12,7 +12,12 @@ export function createEngine(settings: AdapterSettings): Engine {
       if (request.kind === "launch") return launchNode(request, context, settings.node);
       if (request.kind === "attach") {
         if (request.endpoint !== undefined && (await isBrowser(request.endpoint)))
-          return (await import("./browser/attach.ts")).attachBrowser(request.endpoint, context, settings);
+          return (await import("./browser/attach.ts")).attachBrowser(
+            request.endpoint,
+            context,
+            settings,
+            request.options,
+          );
         return (await import("./node/attach.ts")).attachNode(request, context, settings.node);
       }
       throw new RingsideError("UNSUPPORTED", "The inspector opens no dumps.");

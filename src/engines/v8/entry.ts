@@ -9,7 +9,7 @@ export function v8Entry(settings: AdapterSettings): EngineEntry {
     abilities: ["execution", "breakpoints", "writes", "stdin", "sources"],
     claims: async (request) =>
       request.kind === "attach"
-        ? (await import("./claims.ts")).claimsAttach(request)
+        ? (await import("./claims.ts")).claimsAttach(request, settings)
         : request.kind === "launch" &&
           (request.form === "command" ||
             request.form === "url" ||

@@ -6,12 +6,14 @@ type Command<Params> = { paramsType: [Params]; returnType: undefined };
 /** With Node's own domains. */
 export interface Commands extends ProtocolMapping.Commands {
   "NodeRuntime.notifyWhenWaitingForDisconnect": Command<{ enabled: boolean }>;
+  "NodeRuntime.enable": { paramsType: []; returnType: undefined };
   "NodeWorker.enable": Command<{ waitForDebuggerOnStart: boolean }>;
   "NodeWorker.sendMessageToWorker": Command<{ sessionId: string; message: string }>;
   "NodeWorker.detach": Command<{ sessionId: string }>;
 }
 
 export interface Events extends ProtocolMapping.Events {
+  "NodeRuntime.waitingForDebugger": [];
   "NodeRuntime.waitingForDisconnect": [];
   "NodeWorker.attachedToWorker": [
     { sessionId: string; workerInfo: { url: string; title: string }; waitingForDebugger: boolean },

@@ -9,8 +9,10 @@ import { createScratch } from "../../../platform/scratch.ts";
 import { connectInspector } from "../socket.ts";
 import type { IsolateParts } from "../target.ts";
 import { commandTarget } from "./command.ts";
+import { overridesOf } from "./options.ts";
 import { nodeTarget } from "./process.ts";
 import { type Announcement, Program } from "./program.ts";
+import { invocationOf } from "./runtime.ts";
 
 const CHILD_MS = 30_000;
 
@@ -21,45 +23,46 @@ export async function launchNode(
   settings: AdapterSettings["node"],
 ): Promise<Target> {
   const { listener, job } = context;
-  const { form, program: subject, env } = request;
-  const cwd = request.cwd ?? (form === "program" ? dirname(subject) : process.cwd());
+  const { program: subject, env } = request;
+  const isFile = request.form === "program" && subject !== "";
+  const follows = request.followChildren ?? true;
+  const cwd = request.cwd ?? (isFile ? dirname(subject) : process.cwd());
   if (
     !statSync(cwd, { throwIfNoEntry: false })?.isDirectory() ||
-    (form === "program" && !statSync(subject, { throwIfNoEntry: false }))
+    (isFile && !statSync(subject, { throwIfNoEntry: false }))
   )
     throw new RingsideError(
       "FILE_NOT_FOUND",
-      `${form === "program" ? `The program ${subject} or its` : "The"} folder ${cwd} does not exist.`,
+      `${isFile ? `The program ${subject} or its` : "The"} folder ${cwd} does not exist.`,
     );
-  const folders = [cwd, ...(form === "program" ? [dirname(subject)] : [])];
-  const origin = { root: cwd, overrides: settings?.sourceMapPathOverrides ?? {} };
+  const folders = [cwd, ...(isFile ? [dirname(subject)] : [])];
+  const origin = { root: cwd, overrides: overridesOf(request.options, settings) };
+  const invocation = await invocationOf(request, settings?.nodePath);
   let stopsAtEntry = request.stopOnEntry;
 
   const open = async (
     { pid, url, script }: Announcement,
     own: Pick<IsolateParts, "listener" | "release">,
-    exitCode: Promise<number>,
+    exitCode?: Promise<number>,
   ) => {
     const channel = await connectInspector(url, backgroundJob(CHILD_MS), true);
     const info = { origin: "launched", description: `node ${basename(script ?? "")}, pid ${pid}`, folders } as const;
     const target = await nodeTarget(
       { ...own, channel, info, origin, mayExecute: !context.forbids("execute") },
-      () => exitCode,
+      { workers: follows, exitCode },
     );
     target.holdAtEntry();
     target.stdin = program;
     target.execution.stopsAtEntry = stopsAtEntry;
     return target;
   };
-  const adopt = (child: Announcement) =>
-    void listener.child((own) => open(child, { listener: own }, Promise.resolve(0)));
+  const adopt = (child: Announcement) => void listener.child((own) => open(child, { listener: own }));
   const folder = await createScratch();
   let program: Program | undefined;
-  const start = (command: string, args: string[], announced: (process: Announcement) => void) => {
+  const start = (announced: (process: Announcement) => void) => {
     program = new Program({
-      command,
-      args,
-      shell: form === "command",
+      ...invocation,
+      follows,
       cwd,
       env,
       folder,
@@ -68,18 +71,14 @@ export async function launchNode(
     });
     return program;
   };
-  if (form === "command")
-    return commandTarget({ description: subject, folders }, listener, () =>
-      start([subject, ...request.args.map(shellWord)].join(" "), [], adopt),
-    );
+  if (invocation.shell)
+    return commandTarget({ description: invocation.command, folders }, listener, () => start(adopt));
 
   let announced: (process: Announcement) => void = adopt;
   const first = new Promise<Announcement>((resolve) => {
     announced = resolve;
   });
-  const started = start(settings?.nodePath ?? process.execPath, [subject, ...request.args], (process) =>
-    announced(process),
-  );
+  const started = start((process) => announced(process));
   try {
     const overdue = new Promise<number>((resolve) => setTimeout(resolve, timeLeft(job), -1).unref());
     const root = await Promise.race([first, started.exitCode, overdue]);
@@ -101,13 +100,4 @@ export async function launchNode(
     await started.close("terminate");
     throw error;
   }
-}
-
-function shellWord(word: string): string {
-  if (process.platform !== "win32") return `'${word.replaceAll("'", "'\\''")}'`;
-  if (/["%\r\n]/.test(word))
-    throw new RingsideError("INVALID_ARGUMENT", "cmd.exe would not pass a quote, % or line break in args as it is.", {
-      next: "Write it in command.",
-    });
-  return `"${word.replace(/\\+$/, "$&$&")}"`;
 }

@@ -1,3 +1,5 @@
 export const PRELOAD_NAME = "ringside-preload.cjs";
 /** Names the folder in which each Node process of a launch announces its inspector. */
 export const FOLDER_VARIABLE = "RINGSIDE_INSPECT";
+/** Set where a debugged process is to keep that folder from its children. */
+export const ALONE_VARIABLE = "RINGSIDE_INSPECT_ALONE";

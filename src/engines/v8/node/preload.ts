@@ -4,7 +4,10 @@ import inspector from "node:inspector";
 import Module from "node:module";
 import { join } from "node:path";
 import { isMainThread } from "node:worker_threads";
-import { FOLDER_VARIABLE } from "./names.ts";
+import { ALONE_VARIABLE, FOLDER_VARIABLE } from "./names.ts";
+
+/** These only start the program, and are slow to start under a debugger. */
+const PACKAGE_MANAGER = /[\\/](?:bin|\.bin)[\\/](?:np[mx](?:-cli|-prefix)?|pnpm|yarn|corepack)(?:\.c?js)?$/;
 
 type Compile = (this: Module, content: string, filename: string, ...rest: unknown[]) => unknown;
 
@@ -45,7 +48,8 @@ function announce(folder: string): void {
 
 const folder = process.env[FOLDER_VARIABLE];
 // The folder goes when the session ends, and processes that start later run as they would have.
-if (folder && existsSync(folder)) {
+if (folder && existsSync(folder) && !PACKAGE_MANAGER.test(process.argv[1] ?? "")) {
+  if (process.env[ALONE_VARIABLE]) delete process.env[FOLDER_VARIABLE];
   pauseBeforeModules();
   if (isMainThread) announce(folder);
 }

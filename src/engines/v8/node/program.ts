@@ -6,12 +6,13 @@ import { fileURLToPath } from "node:url";
 import type { Stdin } from "../../../debugger/abilities.ts";
 import type { Disposition, Output } from "../../../debugger/model.ts";
 import { messageOf, RingsideError } from "../../../errors.ts";
+import { inheritedEnvironment } from "../../../platform/environment.ts";
 import { KeptProcess } from "../../../platform/keeper/kept.ts";
 import { removeScratch } from "../../../platform/scratch.ts";
-import { FOLDER_VARIABLE, PRELOAD_NAME } from "./names.ts";
+import { ALONE_VARIABLE, FOLDER_VARIABLE, PRELOAD_NAME } from "./names.ts";
 
 const BANNERS =
-  /^(?:Debugger (?:listening|ending) on ws:\S+|For help, see: \S+inspector\S*|For help, see: \S+debugging|Debugger attached\.|Waiting for the debugger to disconnect\.\.\.)\r?\n/gm;
+  /(?:Debugger (?:listening|ending) on ws:\S+|For help, see: \S+inspector\S*|For help, see: \S+debugging|Debugger attached\.|Waiting for the debugger to disconnect\.\.\.)\r?\n/g;
 /** Some file systems report no changes. */
 const POLL_MS = 250;
 /** A descendant may hold the streams open after the program has ended. */
@@ -28,6 +29,8 @@ export interface ProgramParts {
   command: string;
   args: string[];
   shell: boolean;
+  /** Whether the processes that a debugged one starts are debugged too. */
+  follows: boolean;
   cwd: string | undefined;
   env: Record<string, string>;
   /** A private folder, which is removed at the end. */
@@ -48,8 +51,14 @@ export class Program implements Stdin {
     this.#parts = parts;
     const preload = JSON.stringify(fileURLToPath(new URL(PRELOAD_NAME, import.meta.url)));
     // Published on stderr alone, an inspector's address cannot be asked of it by other users of the machine.
-    const NODE_OPTIONS = `--require ${preload} --inspect-publish-uid=stderr ${parts.env.NODE_OPTIONS ?? ""}`.trim();
-    const env = { ...parts.env, NODE_OPTIONS, [FOLDER_VARIABLE]: folder };
+    const own = parts.env.NODE_OPTIONS ?? inheritedEnvironment().NODE_OPTIONS ?? "";
+    const NODE_OPTIONS = `--require ${preload} --inspect-publish-uid=stderr ${own}`.trim();
+    const env = {
+      ...parts.env,
+      NODE_OPTIONS,
+      [FOLDER_VARIABLE]: folder,
+      ...(!parts.follows && { [ALONE_VARIABLE]: "1" }),
+    };
     const watcher = watch(folder, () => this.#look()).on("error", () => {});
     const timer = setInterval(() => this.#look(), POLL_MS);
     this.#stopLooking = () => {

@@ -31,7 +31,7 @@ export async function followWorkers(parts: IsolateParts): Promise<void> {
     void parts.listener.child(async (listener) => {
       const info = { ...parts.info, description: `worker ${basename(workerInfo.url)}` };
       const target = new IsolateTarget({ ...parts, channel, listener, info, release: undefined });
-      void channel.closed.then(() => target.execution.end({ kind: "exited", code: 0 }));
+      void channel.closed.then(() => target.execution.end({ kind: "exited", code: undefined }));
       await target.enable();
       target.holdAtEntry();
       return target;

@@ -1,0 +1,53 @@
+import { get } from "node:http";
+
+const ANSWER_MS = 3000;
+const MAX_BYTES = 4 * 2 ** 20;
+
+/** Takes PORT, HOST:PORT, and http: or ws: URLs. */
+export function parseEndpoint(endpoint: string): URL | undefined {
+  const address = endpoint.replace(/^:?(?=\d+$)/, "127.0.0.1:");
+  const url = /^(?:ws|http):\/\//i.test(address)
+    ? address
+    : /^(?:[\w.-]+|\[[\da-f:]+\]):\d+$/i.test(address) && `http://${address}`;
+  return url && URL.canParse(url) ? new URL(url) : undefined;
+}
+
+/** Undefined for anything but a prompt answer in JSON. Redirects are not followed. */
+export function askInspector(endpoint: URL, page: "list" | "version"): Promise<unknown> {
+  return new Promise((resolve) => {
+    const options = { agent: false, signal: AbortSignal.timeout(ANSWER_MS) };
+    get(`http://${endpoint.host}/json/${page}`, options, async (response) => {
+      try {
+        let text = "";
+        for await (const chunk of response.setEncoding("utf8")) {
+          text += chunk;
+          if (text.length > MAX_BYTES) return resolve(undefined);
+        }
+        resolve(response.statusCode === 200 ? JSON.parse(text) : undefined);
+      } catch {
+        resolve(undefined);
+      }
+    }).on("error", () => resolve(undefined));
+  });
+}
+
+/** The first listed socket. Only its path is taken, so a list cannot lead to another host. */
+export async function listedSocket(endpoint: URL): Promise<string | undefined> {
+  const list = await askInspector(endpoint, "list");
+  const listed: unknown = Array.isArray(list) ? list[0]?.webSocketDebuggerUrl : undefined;
+  if (typeof listed !== "string" || !URL.canParse(listed)) return undefined;
+  const socket = new URL(`ws://${endpoint.host}`);
+  socket.pathname = new URL(listed).pathname;
+  return socket.href;
+}
+
+export async function isInspector(endpoint: string): Promise<boolean> {
+  const url = parseEndpoint(endpoint);
+  return url !== undefined && (url.protocol === "ws:" || Array.isArray(await askInspector(url, "list")));
+}
+
+export async function isBrowser(endpoint: string): Promise<boolean> {
+  const url = parseEndpoint(endpoint);
+  const version = url && (await askInspector(url, "version"));
+  return typeof version === "object" && version !== null && "WebKit-Version" in version;
+}

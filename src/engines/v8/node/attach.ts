@@ -1,0 +1,131 @@
+import { dirname } from "node:path";
+import { Changes } from "../../../debugger/changes.ts";
+import type { AttachRequest, OpenContext } from "../../../debugger/engine.ts";
+import type { AdapterSettings } from "../../../debugger/settings.ts";
+import type { Target, TargetListener } from "../../../debugger/target.ts";
+import { RingsideError } from "../../../errors.ts";
+import { backgroundJob, timeLeft } from "../../../platform/job.ts";
+import { followConsole } from "../browser/console.ts";
+import { type Channel, orElse } from "../channel.ts";
+import { listedSocket, parseEndpoint } from "../endpoint.ts";
+import { connectInspector } from "../socket.ts";
+import { type IsolateParts, IsolateTarget } from "../target.ts";
+import { overridesOf } from "./options.ts";
+import { inspectorOf } from "./pid.ts";
+import { nodeTarget } from "./process.ts";
+
+const PAUSE_MS = 5000;
+
+export async function attachNode(
+  request: AttachRequest,
+  context: OpenContext,
+  settings: AdapterSettings["node"],
+): Promise<Target> {
+  const { job } = context;
+  const channel = await connectInspector(await socketOf(request, context), job, true);
+  try {
+    let waits = false;
+    channel.on("NodeRuntime.waitingForDebugger", () => {
+      waits = true;
+    });
+    await channel.send("NodeRuntime.enable").catch(orElse(undefined));
+    const { pid, script } = await identify(channel);
+    if (request.pid !== undefined && pid !== undefined && pid !== request.pid)
+      throw new RingsideError("ATTACH_FAILED", `That inspector is not the one of process ${request.pid}.`, {
+        next: "Give pid or endpoint alone.",
+      });
+    const changes = new Changes();
+    const listener: TargetListener = {
+      ...context.listener,
+      stateChanged(state) {
+        context.listener.stateChanged(state);
+        changes.announce();
+      },
+    };
+    const [root = process.cwd()] = await context.sourceRoots();
+    const parts: IsolateParts = {
+      channel,
+      listener,
+      info: {
+        origin: "attached",
+        description: `node${script ? ` ${script}` : ""}${pid ? `, pid ${pid}` : ""}`,
+        // What an address says of itself opens no folder of ours.
+        folders: request.endpoint === undefined && script ? [dirname(script)] : [],
+      },
+      origin: { root, overrides: overridesOf(request.options ?? {}, settings) },
+      mayExecute: !request.noninvasive && !context.forbids("execute"),
+      async release(disposition) {
+        if (disposition === "resume" || request.noninvasive)
+          return "The process was detached and runs on. Its inspector stays open.";
+        // Sent by the process itself, as its id may be one of another machine.
+        const expression = `process.kill(process.pid, "${disposition === "terminate" ? "SIGKILL" : "SIGSTOP"}")`;
+        const sent = channel.sendRaw("Runtime.evaluate", { expression }, 1000);
+        const survived = await sent.then(
+          () => true,
+          () => false,
+        );
+        if (survived) return "The process took no signal; it was detached and runs on.";
+        return disposition === "terminate" ? "The process was ended." : "The process was left suspended.";
+      },
+    };
+    // The streams of a process that we did not start are not ours to read.
+    followConsole(channel, listener.output);
+    if (request.noninvasive) return await observe(parts);
+    const target = await nodeTarget(parts, { workers: true });
+    if (waits) target.holdAtEntry();
+    else {
+      await target.execution.pause();
+      await changes.until(() => target.state.kind !== "running", backgroundJob(Math.min(PAUSE_MS, timeLeft(job))));
+    }
+    return target;
+  } catch (error) {
+    channel.close();
+    throw error;
+  }
+}
+
+async function socketOf({ pid, endpoint, noninvasive }: AttachRequest, { job }: OpenContext): Promise<string> {
+  if (endpoint === undefined && pid !== undefined) return inspectorOf(pid, !noninvasive, job);
+  const url = parseEndpoint(endpoint ?? "");
+  if (!url)
+    throw new RingsideError(
+      "INVALID_ARGUMENT",
+      "The inspector needs a pid, or an endpoint that is HOST:PORT or a ws:// URL.",
+    );
+  const socket = url.protocol === "ws:" && url.pathname !== "/" ? url.href : await listedSocket(url);
+  if (socket) return socket;
+  throw new RingsideError("ATTACH_FAILED", "No inspector answers at that address.", {
+    next: "Start the program with --inspect, or the browser with --remote-debugging-port.",
+  });
+}
+
+async function identify(channel: Channel): Promise<{ pid?: number; script?: string }> {
+  const expression = "[process.pid, process.argv[1]]";
+  const answer = await channel
+    .send("Runtime.evaluate", { expression, returnByValue: true, throwOnSideEffect: true })
+    .catch(orElse(undefined));
+  const [pid, script] = Array.isArray(answer?.result.value) ? answer.result.value : [];
+  return { pid: typeof pid === "number" ? pid : undefined, script: typeof script === "string" ? script : undefined };
+}
+
+/** A target that is only read, and never paused. */
+async function observe(parts: IsolateParts): Promise<Target> {
+  const { channel } = parts;
+  const target = new IsolateTarget(parts);
+  channel.on("NodeRuntime.waitingForDisconnect", () => channel.close());
+  void channel.closed.then(() => target.execution.end({ kind: "exited", code: undefined }));
+  await Promise.all([
+    channel.send("Runtime.enable"),
+    channel.send("Debugger.enable", {}),
+    channel.send("Debugger.setSkipAllPauses", { skip: true }),
+    channel.send("NodeRuntime.notifyWhenWaitingForDisconnect", { enabled: true }).catch(orElse(undefined)),
+  ]);
+  const withheld = new Set<PropertyKey>(["execution", "breakpoints", "writes"]);
+  return new Proxy(target, {
+    get(_, key) {
+      if (key === "whyNot") return () => "A noninvasive session only reads. Attach again without noninvasive.";
+      const member = withheld.has(key) ? undefined : Reflect.get(target, key);
+      return typeof member === "function" ? member.bind(target) : member;
+    },
+  });
+}

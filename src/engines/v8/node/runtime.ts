@@ -1,0 +1,71 @@
+import { execFile } from "node:child_process";
+import { createRequire } from "node:module";
+import { pathToFileURL } from "node:url";
+import { promisify } from "node:util";
+import type { LaunchRequest } from "../../../debugger/engine.ts";
+import { RingsideError } from "../../../errors.ts";
+import { inheritedEnvironment } from "../../../platform/environment.ts";
+import type { NodeOptions } from "./options.ts";
+
+const NODE = /(?:^|[\\/])node(?:js)?(?:\.exe)?$/i;
+/** With these, Node only supervises the processes that run the program. */
+const SUPERVISES = /^--(?:watch(?:-path)?|test|run)(?:=|$)/;
+const LOADER = /(?:^|\s)(?:-r|--(?:import|require|(?:experimental-)?loader|experimental-\w+-types))\b/;
+const PROBE_MS = 20_000;
+
+export interface Invocation {
+  command: string;
+  args: string[];
+  /** A shell's command line, which may start any number of Node processes. */
+  shell: boolean;
+}
+
+export async function invocationOf(request: LaunchRequest, nodePath = process.execPath): Promise<Invocation> {
+  const { program, args } = request;
+  const line = (first: string, words: string[]) => ({
+    command: [first, ...words.map(shellWord)].join(" "),
+    args: [],
+    shell: true,
+  });
+  if (request.form === "command") return line(program, args);
+  const { runtimeExecutable = "node", runtimeArgs = [] }: NodeOptions = request.options;
+  const runtime = runtimeExecutable === "node" ? nodePath : runtimeExecutable;
+  const isNode = runtime === nodePath || NODE.test(runtime);
+  // Each process opens its own inspector; with these it would wait on another.
+  const flags = runtimeArgs.filter((word) => !/^--inspect(?:-brk|-wait)?(?:=|$)/.test(word));
+  const loader = isNode ? await loaderFor(request, runtime, flags) : [];
+  const words = [...loader, ...flags, ...(program ? [program] : []), ...args];
+  if (isNode && !flags.some((word) => SUPERVISES.test(word))) return { command: runtime, args: words, shell: false };
+  // cmd.exe gives a batch file such as npm.cmd the wrong folder if its bare name is quoted.
+  return line(/^[\w.-]+$/.test(runtime) ? runtime : shellWord(runtime), words);
+}
+
+/** The flags that let this Node run TypeScript or JSX, if it needs any. */
+async function loaderFor({ program, env }: LaunchRequest, node: string, flags: string[]): Promise<string[]> {
+  const given = [...flags, env.NODE_OPTIONS ?? inheritedEnvironment().NODE_OPTIONS].join(" ");
+  if (!/\.(?:[cm]?ts|[jt]sx)$/i.test(program) || LOADER.test(given)) return [];
+  if (!/x$/i.test(program) && (await stripsTypes(node))) return [];
+  try {
+    return ["--import", pathToFileURL(createRequire(program).resolve("tsx")).href];
+  } catch {
+    throw new RingsideError("LAUNCH_FAILED", "This Node cannot run that file as it is, and the project has no tsx.", {
+      next: "Run `npm install --save-dev tsx` there, or compile with source maps and launch the output.",
+    });
+  }
+}
+
+async function stripsTypes(node: string): Promise<boolean> {
+  if (node === process.execPath) return Boolean(Reflect.get(process.features, "typescript"));
+  const options = { env: inheritedEnvironment(), timeout: PROBE_MS, windowsHide: true };
+  const answer = await promisify(execFile)(node, ["-p", "process.features.typescript"], options).catch(() => undefined);
+  return /strip|transform/.test(answer?.stdout ?? "");
+}
+
+function shellWord(word: string): string {
+  if (process.platform !== "win32") return `'${word.replaceAll("'", "'\\''")}'`;
+  if (/["%\r\n]/.test(word))
+    throw new RingsideError("INVALID_ARGUMENT", "cmd.exe would not pass a quote, % or line break in args as it is.", {
+      next: "Write it in command.",
+    });
+  return `"${word.replace(/\\+$/, "$&$&")}"`;
+}
