@@ -52,6 +52,7 @@ await build({
   entryPoints: {
     "dbgeng-host": "src/engines/dbgeng/host/main.ts",
     "ringside-preload": "src/engines/v8/node/preload.ts",
+    "heap-reader": "src/debugger/profile/heap-reader.ts",
     keeper: "src/platform/keeper/main.ts",
     "hyperdbg-host": "src/engines/hyperdbg/host/main.ts",
   },

@@ -22,6 +22,7 @@ export const ERROR_CATALOGUE = {
   EVALUATION_FAILED: "Check the names against the frame's locals in debug_snapshot.",
   MEMORY_UNAVAILABLE: "Check the address; a minidump holds little besides the stacks.",
   SOURCE_UNAVAILABLE: "Check that the file is under the client's roots or the folder of the program or dump.",
+  EDIT_REFUSED: "Restart the program to run the new code.",
   COMMAND_FAILED: "Check the command's syntax.",
   FILE_NOT_FOUND: "Check the path; a relative one starts at the server's working folder.",
   FILE_UNREADABLE: "Check that the path is a file which this user may read.",

@@ -2,6 +2,7 @@
 import type { Job } from "../platform/job.ts";
 import type { Effect } from "./effects.ts";
 import type { Binding, BreakpointSite, Instruction, Place, Register, StepKind, Variable } from "./model.ts";
+import type { CpuRecording } from "./profile/cpu.ts";
 
 /** Another address space than the current process's virtual one. A target that has none throws UNSUPPORTED. */
 export interface AddressSpace {
@@ -101,7 +102,23 @@ export interface Hooks {
   remove(id: number, job: Job): Promise<void>;
 }
 
+export interface Profiling {
+  /** Records while `during` runs, which resumes the target if need be. */
+  cpu(during: () => Promise<void>): Promise<CpuRecording>;
+  /** Writes a .heapsnapshot that only this user can read. */
+  heap(file: string, job: Job): Promise<void>;
+  /** What each AsyncLocalStorage holds for the stopped code. */
+  asyncStores(): Promise<Variable[]>;
+}
+
+export interface Edits {
+  /** Replaces a loaded file's code. If that `restarted` the paused function, its stop is a later change of state. */
+  replace(file: string, text: string): Promise<{ restarted: boolean }>;
+}
+
 export interface Abilities {
+  profiling: Profiling;
+  edits: Edits;
   hooks: Hooks;
   memory: Memory;
   registers: Registers;

@@ -18,6 +18,8 @@ import type { Target } from "./target.ts";
 export const SEARCH_DEPTH = 64;
 
 const ABILITY_WORDS: Record<AbilityName, string> = {
+  profiling: "be profiled",
+  edits: "have its code edited as it runs",
   hooks: "have hypervisor hooks",
   memory: "read memory",
   registers: "read registers",

@@ -7,6 +7,7 @@ import { hook } from "./hooks.ts";
 import { INSPECTION_TOOLS } from "./inspection.ts";
 import { launch } from "./launch.ts";
 import { NATIVE_TOOLS } from "./native.ts";
+import { profile } from "./profile.ts";
 import { READING_TOOLS } from "./reading.ts";
 import { SESSION_TOOLS } from "./sessions.ts";
 import type { Tool } from "./tool.ts";
@@ -25,4 +26,5 @@ export const TOOLS: readonly Tool[] = [
   ...NATIVE_TOOLS,
   ...DUMP_TOOLS,
   hook,
+  profile,
 ];

@@ -6,7 +6,7 @@ import type { Job } from "../platform/job.ts";
 import type { Pages } from "../render/pages.ts";
 import type { Result } from "../render/result.ts";
 
-export const TOOL_GROUPS = ["core", "run", "native", "dumps", "hypervisor"] as const;
+export const TOOL_GROUPS = ["core", "run", "native", "dumps", "hypervisor", "profile"] as const;
 export type ToolGroup = (typeof TOOL_GROUPS)[number];
 
 export interface ToolContext {

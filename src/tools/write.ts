@@ -6,6 +6,7 @@ import { sessionResult } from "../render/state.ts";
 import { counted } from "../render/text.ts";
 import { variableRow } from "../render/variables.ts";
 import { expression, inFrame, pid, text } from "./arguments.ts";
+import { planLiveEdit } from "./live-edit.ts";
 import {
   addressEffects,
   expressionEffects,
@@ -21,13 +22,13 @@ const BYTES_READ_BACK = 64;
 
 const schema = z.strictObject({
   ...inFrame,
-  kind: z.enum(["variable", "register", "memory", "stdin"]),
-  target: expression.optional().describe("Name or address"),
-  value: text(65_536).describe("For memory, hex bytes"),
+  kind: z.enum(["variable", "register", "memory", "source", "stdin"]),
+  target: expression.optional().describe("Name, address or file"),
+  value: text(65_536).optional().describe("memory: hex bytes; source: omit to load the file"),
   physical: z.boolean().optional(),
   pid: pid.optional(),
 });
-type Args = z.output<typeof schema>;
+type Args = z.output<typeof schema> & { value: string };
 type Planner = (session: Session, target: string, args: Args, context: ToolContext) => Plan;
 
 const planVariable: Planner = (session, name, args, context) => {
@@ -100,7 +101,7 @@ const PLANNERS = { variable: planVariable, register: planRegister, memory: planM
 const write = defineTool({
   name: "debug_write",
   group: "run",
-  description: "Change a variable, register or memory, or feed stdin.",
+  description: "Change a variable, register, memory or running code, or feed stdin.",
   schema,
   leastEffects: ["write"],
   otherUse: ["spawn"],
@@ -108,9 +109,16 @@ const write = defineTool({
   plan(args, context) {
     const session = context.sessions.get(args.session);
     if (args.kind !== "memory") refuseUnused(args, ["physical", "pid"], args.kind);
-    if (args.kind === "stdin") return planInput(session, args, context);
-    if (args.target === undefined) throw invalid(`kind ${args.kind} needs target.`);
-    return PLANNERS[args.kind](session, args.target, args, context);
+    const { kind, target, value } = args;
+    if (kind === "source") {
+      refuseUnused(args, ["thread", "frame"], kind);
+      if (target === undefined) throw invalid("kind source needs target.");
+      return planLiveEdit(session, target, value, context);
+    }
+    if (value === undefined) throw invalid(`kind ${kind} needs value.`);
+    if (kind === "stdin") return planInput(session, { ...args, value }, context);
+    if (target === undefined) throw invalid(`kind ${kind} needs target.`);
+    return PLANNERS[kind](session, target, { ...args, value }, context);
   },
 });
 

@@ -14,6 +14,7 @@ export const mockEntry: EngineEntry = {
     "dumps",
     "sources",
     "hooks",
+    "profiling",
   ],
   claims: () => true,
   load: async () => (await import("./engine.ts")).mockEngine,

@@ -27,6 +27,8 @@ const stopped = (stop: Stop): TargetState => ({ kind: "stopped", stop });
 
 export class Runner implements Execution {
   state: TargetState;
+  /** Told of each instruction that has run, with its thread as it was before. */
+  onInstruction: ((thread: Processor) => void) | undefined;
   readonly breakpoints: BreakpointTable;
   private readonly inspector: Inspector;
   private readonly machine: Machine;
@@ -193,6 +195,7 @@ export class Runner implements Execution {
       } finally {
         machine.memory.accesses = undefined;
       }
+      this.onInstruction?.(before.threads.find(({ id }) => id === thread.id) ?? thread);
       if (this.history.push({ before, thread: thread.id }) > HISTORY) this.history.shift();
       const loaded = machine.modules.slice(before.modules.length);
       return { thread, happening: { ran, arrivedAt: thread.registers.rip, accesses, loaded } };

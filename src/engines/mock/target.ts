@@ -8,6 +8,7 @@ import { Inspector } from "./inspector.ts";
 import type { Kernel } from "./kernel.ts";
 import { MAIN_THREAD, type Machine } from "./machine.ts";
 import { PROGRAM, SOURCE } from "./order.ts";
+import { mockProfiling } from "./profile.ts";
 import { Runner } from "./runner.ts";
 import { ORDER_PID } from "./spaces.ts";
 import { expressionEffects } from "./syntax.ts";
@@ -18,6 +19,7 @@ const FATES = { resume: "was released", suspend: "was left suspended", terminate
 function liveAbilities(inspector: Inspector, runner: Runner): Partial<Abilities> {
   return {
     execution: runner,
+    profiling: mockProfiling(inspector.machine, runner),
     breakpoints: {
       set: async (id, site) => runner.breakpoints.set(id, site),
       remove: async (id) => runner.breakpoints.remove(id),
@@ -72,6 +74,8 @@ export function mockTarget(
     holds: async (condition, place) => inspector.holds(condition, place),
     modules: async () => inspector.modules(),
     advice: () => [],
+    whyNot: (ability) =>
+      ability === "edits" ? "The simulated program is compiled C. Change its variables or memory instead." : undefined,
     async close(disposition) {
       runner.close();
       if (!isLive) return "The simulated dump was closed.";

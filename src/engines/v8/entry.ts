@@ -6,7 +6,7 @@ const SCRIPT = /\.[cm]?[jt]sx?$/i;
 export function v8Entry(settings: AdapterSettings): EngineEntry {
   return {
     name: "v8",
-    abilities: ["execution", "breakpoints", "writes", "stdin", "sources"],
+    abilities: ["execution", "breakpoints", "writes", "stdin", "sources", "commands", "profiling", "edits"],
     claims: async (request) =>
       request.kind === "attach"
         ? (await import("./claims.ts")).claimsAttach(request, settings)

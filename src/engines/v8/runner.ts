@@ -132,6 +132,12 @@ export class Runner implements Execution {
     await this.#move(() => channel.sendRaw(STEPS[kind], {}));
   }
 
+  /** For a call that makes V8 start the paused function again. */
+  restartBy(send: () => Promise<unknown>): Promise<void> {
+    this.#restarting = true;
+    return this.#move(send);
+  }
+
   async pause(): Promise<void> {
     const { channel } = this.#parts;
     this.#pauseWanted = true;
@@ -228,13 +234,15 @@ export class Runner implements Execution {
   }
 
   /** The move that takes a step on, unless it has come far enough. */
-  async #sequel(step: Step, { callFrames }: P.Debugger.PausedEvent): Promise<Move | undefined> {
+  async #sequel(step: Step, { reason, callFrames }: P.Debugger.PausedEvent): Promise<Move | undefined> {
     const { kind, depth, from } = step;
     const location = callFrames[0]?.location;
     const script = location && this.#parts.scripts.get(location.scriptId);
     if (step.moves++ > MAX_HIDDEN_STEPS) return undefined;
     if (!location || !script || isInternal(script.url)) return "out";
     if (kind === "out" ? callFrames.length >= depth : kind === "over" && callFrames.length > depth) return "out";
+    // A throw that is no stop is still on its way to its handler.
+    if (reason === "exception" || reason === "promiseRejection") return "over";
     const at = await script.position(location);
     if (!at) return callFrames.length > depth ? "out" : "over";
     const isOnLine = callFrames.length === depth && at.file === from?.file && at.line === from.line;

@@ -6,8 +6,11 @@ import type { Target, TargetInfo, TargetListener } from "../../debugger/target.t
 import { RingsideError } from "../../errors.ts";
 import { type Job, timeLeft } from "../../platform/job.ts";
 import { type Channel, orElse } from "./channel.ts";
+import { protocolCommands } from "./commands.ts";
 import { checkThread, THREAD } from "./frames.ts";
 import { expressionEffects } from "./guard.ts";
+import { liveEdits } from "./live-edit.ts";
+import { Profiler } from "./profile/profiler.ts";
 import type { P } from "./protocol.ts";
 import { Runner } from "./runner.ts";
 import { isLibrary, Scripts } from "./scripts.ts";
@@ -39,6 +42,9 @@ export class IsolateTarget implements Target {
   readonly execution: Runner;
   readonly breakpoints: Abilities["breakpoints"];
   readonly sources: Abilities["sources"] = { read: (file) => this.scripts.textOf(file) };
+  readonly profiling: Profiler;
+  readonly edits: Abilities["edits"];
+  readonly commands: Abilities["commands"];
   readonly writes: Abilities["writes"];
   stdin: Abilities["stdin"] | undefined;
   readonly #parts: IsolateParts;
@@ -54,6 +60,9 @@ export class IsolateTarget implements Target {
     this.#sites = new Sites(channel, this.scripts, listener);
     this.breakpoints = this.#sites;
     this.execution = new Runner({ channel, listener, scripts: this.scripts, sites: this.#sites, values: this.values });
+    this.profiling = new Profiler(channel, this.scripts, this.values);
+    this.edits = liveEdits(channel, this.scripts, this.execution);
+    this.commands = protocolCommands(channel);
     const lacking = () =>
       Promise.reject(new RingsideError("UNSUPPORTED", "JavaScript has no registers or memory to write."));
     this.writes = {

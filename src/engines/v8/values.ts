@@ -5,7 +5,7 @@ import { previewOf } from "./preview.ts";
 import type { P } from "./protocol.ts";
 import type { Scripts } from "./scripts.ts";
 
-const GROUP = "ringside";
+export const GROUP = "ringside";
 const RETURNING = "(returning)";
 const REREAD_MS = 1000;
 const COMMON_JS = ["exports", "require", "module", "__filename", "__dirname"];

@@ -22,7 +22,9 @@ export async function nodeTarget(parts: IsolateParts, { workers, exitCode }: Pro
     },
   });
   // Node does not exit while a debugger is connected.
-  channel.on("NodeRuntime.waitingForDisconnect", () => target.execution.finish());
+  channel.on("NodeRuntime.waitingForDisconnect", () =>
+    target.profiling.collect().then(() => target.execution.finish()),
+  );
   void channel.closed.then(() => exitCode).then((code) => target.execution.end({ kind: "exited", code }));
   await Promise.all([
     target.enable(),

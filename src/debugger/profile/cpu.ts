@@ -1,0 +1,58 @@
+import type { SourcePosition } from "../model.ts";
+
+export interface ProfileNode {
+  id: number;
+  callFrame: { functionName: string; scriptId: string; url: string; lineNumber: number; columnNumber: number };
+  children?: number[];
+}
+
+/** The .cpuprofile format of Chrome DevTools. Times are in microseconds, and the first node is the root. */
+export interface CpuProfile {
+  nodes: ProfileNode[];
+  startTime: number;
+  endTime: number;
+  samples?: number[];
+  timeDeltas?: number[];
+}
+
+export interface CpuRecording {
+  profile: CpuProfile;
+  /** Where each node's function begins in the original source, by node id. */
+  sources: Map<number, SourcePosition>;
+}
+
+export interface FunctionTime {
+  name: string;
+  source: SourcePosition | undefined;
+  selfMs: number;
+  totalMs: number;
+}
+
+/** A sample lasts until the next. It counts once towards a function's total, however deep that recursed. */
+export function functionTimes({ profile, sources }: CpuRecording): FunctionTime[] {
+  const { nodes, samples = [], timeDeltas = [] } = profile;
+  const own = new Map<number, number>();
+  for (const [index, id] of samples.entries())
+    own.set(id, (own.get(id) ?? 0) + Math.max(0, timeDeltas[index + 1] ?? timeDeltas[index] ?? 0) / 1000);
+
+  const functions = new Map<string, FunctionTime>();
+  const functionOf = new Map<number, FunctionTime>();
+  const parents = new Map<number, number>();
+  for (const { id, callFrame, children = [] } of nodes.slice(1)) {
+    const { functionName, scriptId, lineNumber, columnNumber } = callFrame;
+    const key = `${scriptId}:${lineNumber}:${columnNumber}:${functionName}`;
+    const fresh = { name: functionName || "(anonymous)", source: sources.get(id), selfMs: 0, totalMs: 0 };
+    const time = functions.get(key) ?? fresh;
+    functions.set(key, time);
+    functionOf.set(id, time);
+    for (const child of children) parents.set(child, id);
+  }
+  for (const [id, ms] of own) {
+    const path = new Set<number>();
+    for (let at: number | undefined = id; at !== undefined && !path.has(at); at = parents.get(at)) path.add(at);
+    for (const time of new Set([...path].map((at) => functionOf.get(at)))) if (time) time.totalMs += ms;
+    const innermost = functionOf.get(id);
+    if (innermost) innermost.selfMs += ms;
+  }
+  return [...functions.values()].filter(({ totalMs }) => totalMs > 0);
+}

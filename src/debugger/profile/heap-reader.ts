@@ -1,0 +1,40 @@
+// A process of its own: prints the summary of the heap snapshot in its first argument, less that in its second.
+import { createReadStream } from "node:fs";
+import { parse } from "heap-snapshot-toolkit";
+import type { HeapClass, HeapSummary } from "./heap.ts";
+
+const BY_SIZE = 15;
+const BY_COUNT = 5;
+const LONGEST_NAME = 100;
+
+const classes = new Map<string, HeapClass>();
+
+/** Returns the heap's size, with the sign. */
+async function add(file: string, sign: 1 | -1): Promise<number> {
+  const snapshot = await parse(createReadStream(file, "utf-8"));
+  // DevTools names plain objects by the shapes that are common in one heap, which would differ between two.
+  snapshot.applyInterfaceDefinitions([]);
+  let bytes = 0;
+  for (const { name, count, self, maxRet } of Object.values(snapshot.getAggregatesByClassKey(false))) {
+    const sum = classes.get(name) ?? { name: name.slice(0, LONGEST_NAME), count: 0, self: 0, retained: 0 };
+    sum.count += sign * count;
+    sum.self += sign * self;
+    sum.retained += sign * maxRet;
+    classes.set(name, sum);
+    bytes += sign * self;
+  }
+  return bytes;
+}
+
+async function summarise(file: string, baseline: string | undefined): Promise<HeapSummary> {
+  const bytes = (await add(file, 1)) + (baseline ? await add(baseline, -1) : 0);
+  const present = [...classes.values()].filter(({ count, retained }) => count !== 0 || retained !== 0);
+  const leading = (key: "retained" | "count", most: number) =>
+    present.toSorted((a, b) => Math.abs(b[key]) - Math.abs(a[key])).slice(0, most);
+  return { bytes, classes: [...new Set([...leading("retained", BY_SIZE), ...leading("count", BY_COUNT)])] };
+}
+
+// Standard output carries the answer alone.
+console.log = console.error;
+const [file = "", baseline] = process.argv.slice(2);
+void summarise(file, baseline).then((summary) => process.stdout.write(JSON.stringify(summary)));

@@ -1,0 +1,102 @@
+import { closeSync, openSync, writeFileSync } from "node:fs";
+import type { Profiling } from "../../../debugger/abilities.ts";
+import type { SourcePosition, Variable } from "../../../debugger/model.ts";
+import type { CpuProfile, CpuRecording } from "../../../debugger/profile/cpu.ts";
+import { messageOf, RingsideError } from "../../../errors.ts";
+import { type Job, timeLeft } from "../../../platform/job.ts";
+import type { Channel } from "../channel.ts";
+import type { Scripts } from "../scripts.ts";
+import type { Values } from "../values.ts";
+import { asyncStores } from "./stores.ts";
+
+const MAX_HEAP_GB = 4;
+
+export class Profiler implements Profiling {
+  readonly #channel: Channel;
+  readonly #scripts: Scripts;
+  readonly #values: Values;
+  #busy = false;
+  #stop: (() => Promise<{ profile: CpuProfile }>) | undefined;
+
+  constructor(channel: Channel, scripts: Scripts, values: Values) {
+    this.#channel = channel;
+    this.#scripts = scripts;
+    this.#values = values;
+  }
+
+  cpu(during: () => Promise<void>): Promise<CpuRecording> {
+    return this.#alone(async () => {
+      await this.#channel.send("Profiler.enable");
+      await this.#channel.send("Profiler.start");
+      let stopped: Promise<{ profile: CpuProfile }> | undefined;
+      const stop = () => {
+        stopped ??= this.#channel.send("Profiler.stop");
+        return stopped;
+      };
+      this.#stop = stop;
+      try {
+        await during();
+        const { profile } = await stop();
+        return { profile, sources: await this.#sourcesOf(profile) };
+      } finally {
+        await this.collect();
+        this.#stop = undefined;
+      }
+    });
+  }
+
+  /** Ends a recording under way. A program that is ending takes its profile with it otherwise. */
+  async collect(): Promise<void> {
+    await this.#stop?.().catch(() => {});
+  }
+
+  heap(file: string, job: Job): Promise<void> {
+    return this.#alone(async () => {
+      const descriptor = openSync(file, "wx", 0o600);
+      let bytes = 0;
+      let failure: string | undefined;
+      // Each chunk is written before the next is read, so that a slow disk holds the sender back.
+      const stopListening = this.#channel.on("HeapProfiler.addHeapSnapshotChunk", ({ chunk }) => {
+        try {
+          bytes += Buffer.byteLength(chunk);
+          if (bytes > MAX_HEAP_GB * 2 ** 30) failure = `It is larger than ${MAX_HEAP_GB} GB.`;
+          if (!failure) writeFileSync(descriptor, chunk);
+        } catch (error) {
+          failure = messageOf(error);
+        }
+      });
+      try {
+        await this.#channel.sendRaw("HeapProfiler.takeHeapSnapshot", {}, timeLeft(job));
+      } finally {
+        stopListening();
+        closeSync(descriptor);
+      }
+      if (failure) throw new RingsideError("WRITE_FAILED", "The heap could not be saved.", { detail: failure });
+    });
+  }
+
+  asyncStores(): Promise<Variable[]> {
+    return asyncStores(this.#channel, this.#values);
+  }
+
+  async #alone<T>(work: () => Promise<T>): Promise<T> {
+    if (this.#busy) throw new RingsideError("BUSY", "Another profile of this target is being taken.");
+    this.#busy = true;
+    try {
+      return await work();
+    } finally {
+      this.#busy = false;
+    }
+  }
+
+  async #sourcesOf({ nodes }: CpuProfile): Promise<Map<number, SourcePosition>> {
+    const sources = new Map<number, SourcePosition>();
+    for (const { id, callFrame } of nodes) {
+      if (!callFrame.url || callFrame.lineNumber < 0) continue;
+      const script = this.#scripts.get(callFrame.scriptId);
+      const generated = { file: script?.file ?? callFrame.url, line: callFrame.lineNumber + 1 };
+      sources.set(id, (await script?.position(callFrame)) ?? generated);
+    }
+    return sources;
+  }
+}
