@@ -95,6 +95,20 @@ describe.each(NODES)("$name", ({ server: options }) => {
     expect(stateOf(await resume())).toBe("exited: 1");
   });
 
+  test("a step passes over caught exceptions, and a script's source is listed and read after its file has gone", async () => {
+    await launch("gone.mjs", [
+      "function quiet() { try { null.x; } catch {} }",
+      "debugger;",
+      "quiet();",
+      "try { throw 1; }",
+      "catch { quiet(); }",
+    ]);
+    for (const line of [3, 4, 5]) expectLines(await server.ok("debug_step", PATIENT), [new RegExp(`^> ${line} `)]);
+    rmSync(join(folder, "gone.mjs"));
+    expect((await server.ok("debug_modules")).body).toEqual([expect.stringMatching(/^gone\.mjs /)]);
+    expectLines(await server.ok("debug_source", { file: "gone.mjs", line: 1, count: 1 }), [/function quiet/]);
+  });
+
   test("a busy program is read and paused; a runaway evaluation ends; a large array is paged in place", async () => {
     await launch("busy.cjs", [
       "globalThis.big = new Array(1e6).fill(7); debugger;",
