@@ -5,8 +5,9 @@ import { type Channel, orElse } from "./channel.ts";
 import { encloses, functionsIn, type ScriptFunction } from "./functions.ts";
 import { PRELOAD_NAME } from "./node/names.ts";
 import type { P } from "./protocol.ts";
-import { type Origin, pathOf, SourceMap } from "./source-map.ts";
+import { type Generated, type Origin, pathOf, SourceMap } from "./source-map.ts";
 
+const MAX_STRETCHES = 8;
 const LIBRARY = /[\\/]node_modules[\\/]|\/@(?:vite|react-refresh)\b/;
 
 export function isLibrary(file: string): boolean {
@@ -82,6 +83,18 @@ export class Script {
     return around.flatMap(({ names }) => names).find(({ generated }) => generated === name)?.original ?? name;
   }
 
+  /** Where a source's line begins to run. A bundler may hoist its declarations, which run nothing, ahead of that. */
+  async placeOf(position: SourcePosition): Promise<Generated | undefined> {
+    const stretches = (await this.map())?.generated(position) ?? [];
+    const scriptId = this.id;
+    for (const { start, end } of stretches.length > 1 ? stretches.slice(0, MAX_STRETCHES) : []) {
+      const range = { start: { scriptId, ...start }, end: { scriptId, ...end } };
+      const found = await this.#channel.send("Debugger.getPossibleBreakpoints", range).catch(orElse(undefined));
+      if (found?.locations.length) return start;
+    }
+    return stretches[0]?.start;
+  }
+
   /** Undefined for code that a compiler added, which has no place in the source. */
   async position({
     lineNumber,
@@ -124,6 +137,8 @@ export class Scripts {
     for (const script of candidates) {
       const map = await script.map();
       if (map?.files.includes(file)) return map.content(file);
+      // Node blanks out types and keeps the lines, so the file reads better than what was loaded.
+      if (script.file === file && isAbsolute(file) && /\.[cm]?ts$/.test(file)) return undefined;
       if (script.file === file || script.url === file) return script.text();
     }
     return undefined;

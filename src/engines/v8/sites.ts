@@ -177,7 +177,7 @@ export class Sites {
   async #linePlaces(id: number, script: Script, { line }: Line): Promise<Generated[]> {
     const map = await script.map();
     const sources = await this.#sourcesIn(id, script);
-    const places = sources.flatMap((file) => map?.generated({ file, line }) ?? []);
+    const places = (await Promise.all(sources.map((file) => script.placeOf({ file, line })))).flatMap((at) => at ?? []);
     const [source] = sources;
     if (places.length > 0 || this.#bindings.get(id)?.bound) return places;
     if (source === undefined && !(await this.#runsAsWritten(id, script))) return places;

@@ -23,6 +23,11 @@ export interface Generated {
   columnNumber: number;
 }
 
+export interface Stretch {
+  start: Generated;
+  end: Generated;
+}
+
 /** How the URLs of one target relate to this machine's files. */
 export interface Origin {
   /** What a webpack:// source is relative to. */
@@ -122,15 +127,24 @@ export class SourceMap {
     return typeof name === "string" ? name : undefined;
   }
 
-  /** Where the code of this line begins, or that of the next line which has any. */
-  generated({ file, line }: SourcePosition): Generated | undefined {
-    let best: (Generated & { line: number }) | undefined;
-    for (const [lineNumber, segments] of decodedMappings(this.#map).entries())
-      for (const [columnNumber, source, from] of segments) {
-        if (source === undefined || from === undefined || from + 1 < line || this.files[source] !== file) continue;
-        if (!best || from < best.line) best = { lineNumber, columnNumber, line: from };
+  /** The stretches of code that come from this line, or from the next line which has any. */
+  generated({ file, line }: SourcePosition): Stretch[] {
+    let nearest = Number.POSITIVE_INFINITY;
+    let stretches: Stretch[] = [];
+    for (const [lineNumber, segments] of decodedMappings(this.#map).entries()) {
+      let open: Stretch | undefined;
+      for (const [columnNumber, source = -1, from = -1] of segments) {
+        if (from + 1 < line || from > nearest || this.files[source] !== file) {
+          if (open) open.end = { lineNumber, columnNumber };
+          open = undefined;
+        } else if (from < nearest || !open) {
+          if (from < nearest) [nearest, stretches] = [from, []];
+          open = { start: { lineNumber, columnNumber }, end: { lineNumber: lineNumber + 1, columnNumber: 0 } };
+          stretches.push(open);
+        }
       }
-    return best && { lineNumber: best.lineNumber, columnNumber: best.columnNumber };
+    }
+    return stretches;
   }
 
   content(file: string): string | undefined {
