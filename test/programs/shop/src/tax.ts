@@ -1,0 +1,4 @@
+type Rate = number;
+
+const rate: Rate = 19;
+console.log("rate", rate);
