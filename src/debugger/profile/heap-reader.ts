@@ -13,7 +13,8 @@ const classes = new Map<string, HeapClass>();
 async function add(file: string, sign: 1 | -1): Promise<number> {
   const snapshot = await parse(createReadStream(file, "utf-8"));
   // DevTools names plain objects by the shapes that are common in one heap, which would differ between two.
-  snapshot.applyInterfaceDefinitions([]);
+  // biome-ignore lint/complexity/useLiteralKeys: the method is declared private.
+  snapshot["applyInterfaceDefinitions"]([]);
   let bytes = 0;
   for (const { name, count, self, maxRet } of Object.values(snapshot.getAggregatesByClassKey(false))) {
     const sum = classes.get(name) ?? { name: name.slice(0, LONGEST_NAME), count: 0, self: 0, retained: 0 };
