@@ -4,6 +4,7 @@ import { type Channel, InspectorError } from "./channel.ts";
 import { isMeant } from "./file-names.ts";
 import type { Runner } from "./runner.ts";
 import type { Script, Scripts } from "./scripts.ts";
+import type { Sites } from "./sites.ts";
 
 const ACTIVE = "BlockedByActiveFunction";
 /** By what V8 answers: why, and what to do. */
@@ -27,7 +28,7 @@ const REFUSALS: Record<string, [string, string]> = {
   ],
 };
 
-export function liveEdits(channel: Channel, scripts: Scripts, runner: Runner): Edits {
+export function liveEdits(channel: Channel, scripts: Scripts, runner: Runner, sites: Sites): Edits {
   return {
     async replace(file, scriptSource) {
       const script = await scriptFor(file, scripts);
@@ -38,6 +39,7 @@ export function liveEdits(channel: Channel, scripts: Scripts, runner: Runner): E
         compileError = fault && `line ${fault.lineNumber + 1}: ${fault.text}`;
         if (status !== "Ok") throw new InspectorError(status);
         script.forgetText();
+        await sites.replant();
       };
       try {
         // V8 does not say whether it restarted the paused function, but it refuses an edit that needs that.

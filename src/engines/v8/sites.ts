@@ -106,6 +106,14 @@ export class Sites {
     }
   }
 
+  /** V8 drops the breakpoints of code that is edited. */
+  async replant(): Promise<void> {
+    await this.settled();
+    const sites = [...this.#sites].filter(([, { kind }]) => kind === "code");
+    await Promise.all(sites.map(([id]) => this.remove(id)));
+    for (const [id, site] of sites) this.#listener.bindingChanged(id, await this.set(id, site));
+  }
+
   async sendExceptions(): Promise<void> {
     const all = [...this.#sites.values()].some((site) => site.kind === "exception" && site.match !== "uncaught");
     await this.#channel.send("Debugger.setPauseOnExceptions", {

@@ -61,7 +61,7 @@ export class IsolateTarget implements Target {
     this.breakpoints = this.#sites;
     this.execution = new Runner({ channel, listener, scripts: this.scripts, sites: this.#sites, values: this.values });
     this.profiling = new Profiler(channel, this.scripts, this.values);
-    this.edits = liveEdits(channel, this.scripts, this.execution);
+    this.edits = liveEdits(channel, this.scripts, this.execution, this.#sites);
     this.commands = protocolCommands(channel);
     const lacking = () =>
       Promise.reject(new RingsideError("UNSUPPORTED", "JavaScript has no registers or memory to write."));
