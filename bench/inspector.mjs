@@ -33,17 +33,17 @@ async function rawSteps(program) {
     while (!/ws:\S+\s/.test(said)) said += await once(child.stderr, "data");
     const socket = new WebSocket(said.match(/ws:\S+/)[0], { perMessageDeflate: false });
     await once(socket, "open");
-    let [lastId, timer] = [0, undefined];
+    let [lastId, soon] = [0, undefined];
     const nudge = () => socket.send('{"id":0,"method":"Runtime.getIsolateId"}');
     socket.on("message", (data) => {
       const { id, method, params, result } = JSON.parse(data);
-      clearTimeout(timer);
-      timer = setTimeout(nudge, 1);
+      clearImmediate(soon);
+      soon = setImmediate(nudge);
       if (id === 0) return;
-      nudge();
       socket.emit(method ?? `answer ${id}`, params ?? result);
     });
     const send = async (method, params) => {
+      clearImmediate(soon);
       socket.send(JSON.stringify({ id: ++lastId, method, params }));
       return once(socket, `answer ${lastId}`);
     };
@@ -56,7 +56,7 @@ async function rawSteps(program) {
       await send("Runtime.getProperties", { objectId, ownProperties: true, generatePreview: true });
     });
     socket.terminate();
-    clearTimeout(timer);
+    clearImmediate(soon);
     return median;
   } finally {
     child.kill("SIGKILL");

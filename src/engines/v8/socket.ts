@@ -7,6 +7,9 @@ import { Channel, type Message } from "./channel.ts";
 const MAX_MESSAGE_BYTES = 256 * 2 ** 20;
 /** How long after the last real message more may be expected. Linux holds an acknowledgement back for 40 ms. */
 const EXCHANGE_MS = 40;
+/** For this long after a call, even a nudge's answer is acknowledged at once, as the real one may be queued behind it. */
+const EAGER_MS = 4;
+const MOVES = /^Debugger\.(?:step|resume|restartFrame)/;
 const NUDGE_ID = 2 ** 31 - 1;
 const NUDGE = JSON.stringify({ id: NUDGE_ID, method: "Runtime.getIsolateId" });
 
@@ -30,14 +33,26 @@ export async function connectInspector(url: string, job: Job, nudges: boolean): 
   }
   let activeAt = 0;
   let timer: NodeJS.Timeout | undefined;
-  const nudge = () => {
+  let unanswered = 0;
+  let paused = false;
+  let hasWorkers = false;
+  let soon: NodeJS.Immediate | undefined;
+  const cancel = () => {
     clearTimeout(timer);
+    clearImmediate(soon);
+  };
+  const nudge = () => {
+    cancel();
+    // Nothing is on its way from a paused program that owes no answer, and the next call will acknowledge.
+    if (paused && unanswered === 0 && !hasWorkers) return;
     if (nudges && performance.now() - activeAt < EXCHANGE_MS) socket.send(NUDGE, () => {});
   };
   const channel = new Channel({
     write(message) {
       activeAt = performance.now();
-      clearTimeout(timer);
+      unanswered++;
+      if (MOVES.test(message.method ?? "")) paused = false;
+      cancel();
       socket.send(JSON.stringify(message), () => {});
     },
     close: () => socket.terminate(),
@@ -45,11 +60,17 @@ export async function connectInspector(url: string, job: Job, nudges: boolean): 
   socket.on("close", () => channel.close());
   socket.on("message", (data) => {
     const message = parse(data.toString());
-    clearTimeout(timer);
-    timer = setTimeout(nudge, 1);
+    cancel();
+    // Not before this turn's end, by when a real call may have done the job.
+    const isEager =
+      message?.id === NUDGE_ID ? performance.now() - activeAt < EAGER_MS : message?.method !== "Debugger.scriptParsed";
+    if (isEager) soon = setImmediate(nudge);
+    else timer = setTimeout(nudge, 1);
     if (!message || message.id === NUDGE_ID) return;
     activeAt = performance.now();
-    if (message.method !== "Debugger.scriptParsed") nudge();
+    if (message.id !== undefined) unanswered--;
+    if (message.method === "Debugger.paused") paused = true;
+    hasWorkers ||= message.method === "NodeWorker.attachedToWorker";
     channel.receive(message);
   });
   return channel;
