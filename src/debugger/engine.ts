@@ -7,8 +7,8 @@ import type { Target, TargetListener } from "./target.ts";
 /** Paths in requests are absolute. */
 export interface LaunchRequest {
   kind: "launch";
-  /** What `program` is: a file or Go package, a shell's command line, a Python module or a page's URL. */
-  form: "program" | "command" | "module" | "url";
+  /** What `program` is: a file or Go package, a shell's command line, a Python module, a page's URL or a test runner. */
+  form: "program" | "command" | "module" | "url" | "test";
   program: string;
   args: string[];
   cwd: string | undefined;

@@ -125,12 +125,16 @@ export type StopReason =
   | "pause"
   | "exception"
   | "bugcheck"
+  /** Its crash has the assertion's message, and the details `test`, `expected` and `actual` where they are known. */
+  | "test failure"
   /** A dump that records no crash. */
   | "dump";
 
 export interface Stop {
   reason: StopReason;
   thread: number;
+  /** The frame to show, where that is not the first of the user's own. */
+  frame?: number;
   /** The ids of the breakpoints that caused it. */
   breakpoints?: number[];
   /** The id of the hook that caused it. */

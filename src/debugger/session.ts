@@ -154,6 +154,7 @@ export class Session {
     const stop = this.stop();
     const thread = wanted.thread ?? stop.thread;
     if (wanted.frame !== undefined) return { thread, frame: wanted.frame };
+    if (thread === stop.thread && stop.frame !== undefined) return { thread, frame: stop.frame };
     if (!this.#ownFrames.has(thread)) await this.stack(thread, SEARCH_DEPTH, job);
     return { thread, frame: this.#ownFrames.get(thread) ?? 0 };
   }

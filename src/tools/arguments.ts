@@ -7,6 +7,12 @@ export const integer = (min: number, max = Number.MAX_SAFE_INTEGER) => z.number(
 export const path = text(4096).refine((value) => !value.includes("\0"), "a path cannot hold NUL");
 export const expression = text(4096);
 export const location = text(4096);
+export const word = z
+  .string()
+  .max(32_767)
+  .refine((value) => !value.includes("\0"), "a program cannot be given NUL");
+export const words = z.array(word).max(1000);
+export const environment = z.record(z.string().regex(/^[^=\0]+$/), word);
 export const engine = text(64).optional();
 export const pid = integer(0).refine((value) => value <= 0xffff_ffff, "a process id has at most 32 bits");
 

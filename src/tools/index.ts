@@ -10,12 +10,14 @@ import { NATIVE_TOOLS } from "./native.ts";
 import { profile } from "./profile.ts";
 import { READING_TOOLS } from "./reading.ts";
 import { SESSION_TOOLS } from "./sessions.ts";
+import { test } from "./test.ts";
 import type { Tool } from "./tool.ts";
 import { WRITE_TOOLS } from "./write.ts";
 
 export const TOOLS: readonly Tool[] = [
   launch,
   attach,
+  test,
   ...SESSION_TOOLS,
   ...INSPECTION_TOOLS,
   ...READING_TOOLS,

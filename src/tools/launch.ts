@@ -1,19 +1,13 @@
 import { z } from "zod";
 import { EFFECTS } from "../debugger/effects.ts";
 import type { LaunchRequest } from "../debugger/engine.ts";
-import { engine, location, path, text, waiting } from "./arguments.ts";
+import { engine, environment, location, path, text, waiting, word, words } from "./arguments.ts";
 import { openingPlan } from "./opening.ts";
 import { absolute } from "./paths.ts";
 import { invalid } from "./plans.ts";
 import { defineTool } from "./tool.ts";
 
 const FORMS = ["program", "command", "module", "url"] as const;
-
-const word = z
-  .string()
-  .max(32_767)
-  .refine((value) => !value.includes("\0"), "a program cannot be given NUL");
-const variableName = z.string().regex(/^[^=\0]+$/);
 
 export const launch = defineTool({
   name: "debug_launch",
@@ -25,9 +19,9 @@ export const launch = defineTool({
     module: text(1000).optional().describe("As for python -m"),
     url: text(4096).optional().describe("A page; cwd is the web root"),
     launch_config: text(200).optional().describe("A name in cwd's .vscode/launch.json"),
-    args: z.array(word).max(1000).optional(),
+    args: words.optional(),
     cwd: path.optional(),
-    env: z.record(variableName, word).optional(),
+    env: environment.optional(),
     break_at: z.array(location).max(100).optional().describe("file:line, function, module!symbol or 0xADDRESS"),
     stop_on_entry: z.boolean().optional(),
     follow_children: z.boolean().optional(),
