@@ -9,6 +9,7 @@ const MAX_MESSAGE_BYTES = 256 * 2 ** 20;
 const EXCHANGE_MS = 40;
 /** For this long after a call, even a nudge's answer is acknowledged at once, as the real one may be queued behind it. */
 const EAGER_MS = 4;
+const CLOSING_MS = 250;
 const MOVES = /^Debugger\.(?:step|resume|restartFrame)/;
 const NUDGE_ID = 2 ** 31 - 1;
 const NUDGE = JSON.stringify({ id: NUDGE_ID, method: "Runtime.getIsolateId" });
@@ -55,7 +56,12 @@ export async function connectInspector(url: string, job: Job, nudges: boolean): 
       cancel();
       socket.send(JSON.stringify(message), () => {});
     },
-    close: () => socket.terminate(),
+    // A reset in the middle of an exchange can crash a Node that is exiting, so the connection is closed in order.
+    close() {
+      cancel();
+      socket.close();
+      setTimeout(() => socket.terminate(), CLOSING_MS).unref();
+    },
   });
   socket.on("close", () => channel.close());
   socket.on("message", (data) => {
