@@ -11,13 +11,19 @@ export function createEngine(settings: AdapterSettings): Engine {
         return (await import("./browser/launch.ts")).launchBrowser(request, context, settings);
       if (request.kind === "launch") return launchNode(request, context, settings.node);
       if (request.kind === "attach") {
-        if (request.endpoint !== undefined && (await isBrowser(request.endpoint)))
+        if (request.endpoint !== undefined && (await isBrowser(request.endpoint))) {
+          if (request.noninvasive)
+            throw new RingsideError(
+              "UNSUPPORTED",
+              "A page cannot be attached to noninvasively, as its scripts are paused when they load.",
+            );
           return (await import("./browser/attach.ts")).attachBrowser(
             request.endpoint,
             context,
             settings,
             request.options,
           );
+        }
         return (await import("./node/attach.ts")).attachNode(request, context, settings.node);
       }
       throw new RingsideError("UNSUPPORTED", "The inspector opens no dumps.");
