@@ -12,6 +12,8 @@ const EAGER_MS = 4;
 const CLOSING_MS = 250;
 const MOVES = /^Debugger\.(?:step|resume|restartFrame)/;
 const NUDGE_ID = 2 ** 31 - 1;
+const LAST_ID = NUDGE_ID - 1;
+const LAST_CALL = JSON.stringify({ id: LAST_ID, method: "Runtime.getIsolateId" });
 const NUDGE = JSON.stringify({ id: NUDGE_ID, method: "Runtime.getIsolateId" });
 
 /**
@@ -37,6 +39,7 @@ export async function connectInspector(url: string, job: Job, nudges: boolean): 
   let unanswered = 0;
   let paused = false;
   let hasWorkers = false;
+  let exiting = false;
   let soon: NodeJS.Immediate | undefined;
   const cancel = () => {
     clearTimeout(timer);
@@ -46,7 +49,7 @@ export async function connectInspector(url: string, job: Job, nudges: boolean): 
     cancel();
     // Nothing is on its way from a paused program that owes no answer, and the next call will acknowledge.
     if (paused && unanswered === 0 && !hasWorkers) return;
-    if (nudges && performance.now() - activeAt < EXCHANGE_MS) socket.send(NUDGE, () => {});
+    if (nudges && !exiting && performance.now() - activeAt < EXCHANGE_MS) socket.send(NUDGE, () => {});
   };
   const channel = new Channel({
     write(message) {
@@ -59,13 +62,17 @@ export async function connectInspector(url: string, job: Job, nudges: boolean): 
     // A reset in the middle of an exchange can crash a Node that is exiting, so the connection is closed in order.
     close() {
       cancel();
-      socket.close();
+      // The answer to one last call shows that nothing else is on its way, in either direction.
+      if (exiting) socket.send(LAST_CALL, () => {});
+      else socket.close();
       setTimeout(() => socket.terminate(), CLOSING_MS).unref();
     },
   });
   socket.on("close", () => channel.close());
   socket.on("message", (data) => {
     const message = parse(data.toString());
+    if (message?.id === LAST_ID) return socket.close();
+    exiting ||= message?.method === "NodeRuntime.waitingForDisconnect";
     cancel();
     // Not before this turn's end, by when a real call may have done the job.
     const isEager =
