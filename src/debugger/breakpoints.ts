@@ -6,6 +6,7 @@ import { failureText } from "./failure.ts";
 import type { Binding, BreakpointSite, Location, Place } from "./model.ts";
 import type { OutputLog } from "./output.ts";
 import type { Target } from "./target.ts";
+import type { Trace } from "./trace.ts";
 
 const MAX_BREAKPOINTS = 500;
 const LOGGED_FRAMES = 8;
@@ -25,6 +26,8 @@ export interface BreakpointRequest {
   stack?: boolean;
   temporary?: boolean;
   enabled?: boolean;
+  /** Takes each hit, and decides whether it stops. */
+  trace?: Trace;
 }
 
 export interface Breakpoint extends BreakpointRequest {
@@ -91,7 +94,7 @@ export class BreakpointTable {
         if (entry.enabled) await this.#spread(entry);
       }
     } catch (error) {
-      for (const { id } of added) this.#discard(id);
+      for (const { id } of added) this.discard(id);
       throw error;
     }
     return added;
@@ -201,6 +204,7 @@ export class BreakpointTable {
     const entry = this.#entries.get(id);
     if (!entry?.enabled) return false;
     try {
+      if (entry.trace) return await entry.trace.record(entry.at, this.#target, place);
       if (entry.condition !== undefined && !(await this.#target.holds(entry.condition, place))) return false;
     } catch (error) {
       this.failedConditions.push({ id, why: failureText(error) });
@@ -210,7 +214,7 @@ export class BreakpointTable {
     if (entry.hit && !entry.hit.accepts(entry.hits)) return false;
     if (entry.log) this.#output.add({ stream: "log", text: `${await this.#fill(entry.log, place)}\n` });
     if (entry.stack) this.#output.add({ stream: "log", text: await this.#stackText(place.thread) });
-    if (entry.temporary) this.#discard(id);
+    if (entry.temporary) this.discard(id);
     return !entry.log;
   }
 
@@ -236,7 +240,8 @@ export class BreakpointTable {
     return lines.map((words) => `  at ${words.filter(Boolean).join(" ")}\n`).join("");
   }
 
-  #discard(id: number): void {
+  /** Removes a breakpoint without waiting for the target, which may have ended. */
+  discard(id: number): void {
     this.#entries.delete(id);
     for (const table of this.#shared.tables) table.#removeLater(id);
   }

@@ -1,6 +1,7 @@
 import type { SharedBreakpoints } from "./breakpoints.ts";
 import { OutputLog } from "./output.ts";
 import type { Session } from "./session.ts";
+import type { Trace } from "./trace.ts";
 
 /** A session and those of its child processes and workers. They share output, breakpoints and watches. */
 export class Family {
@@ -11,6 +12,8 @@ export class Family {
   readonly breakpoints: SharedBreakpoints = { entries: new Map(), lastId: 0, tables: new Set() };
   /** Counts children, so that no id is used twice. */
   births = 0;
+  /** The latest, running or not. */
+  trace: Trace | undefined;
   #stops: Session[] = [];
 
   get root(): Session {

@@ -12,12 +12,14 @@ import { READING_TOOLS } from "./reading.ts";
 import { SESSION_TOOLS } from "./sessions.ts";
 import { test } from "./test.ts";
 import type { Tool } from "./tool.ts";
+import { trace } from "./trace.ts";
 import { WRITE_TOOLS } from "./write.ts";
 
 export const TOOLS: readonly Tool[] = [
   launch,
   attach,
   test,
+  trace,
   ...SESSION_TOOLS,
   ...INSPECTION_TOOLS,
   ...READING_TOOLS,

@@ -130,6 +130,14 @@ export function liveContract(subject: LiveDescription): void {
       expectLines(reply, [new RegExp(`^condition of breakpoint ${id(1)} failed: .`)]);
     });
 
+    test("a trace tabulates each hit, and stops where its condition holds", async () => {
+      await arriveAt(loop.call);
+      const trace = { at: [locationOf(loop.add)], expressions: [counter, result], stop_when: `${counter} == 1` };
+      const reply = await server.ok("debug_trace", { ...trace, ...PATIENT });
+      expect(reply.body.slice(-2)).toEqual([`1 | 0 | ${results[0]}`, `2 | 1 | ${results[1]}`]);
+      expect(await evaluate(counter)).toBe("1");
+    });
+
     test("a logpoint prints and never stops", async () => {
       expectCrash(await runWith({ log: `pass {${counter}} gave {${result}}` }));
       expect(await output("log")).toEqual(results.map((value, pass) => `pass ${pass} gave ${value}`));

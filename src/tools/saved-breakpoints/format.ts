@@ -25,8 +25,8 @@ const file = z.strictObject({ version: z.literal(VERSION), breakpoints: z.array(
 type Saved = z.output<typeof saved>;
 
 /** An address means nothing in another run. */
-export function isPortable({ site }: BreakpointRequest): boolean {
-  return site.kind !== "data" && !(site.kind === "code" && site.location.kind === "address");
+export function isPortable({ site, trace }: BreakpointRequest): boolean {
+  return !trace && site.kind !== "data" && !(site.kind === "code" && site.location.kind === "address");
 }
 
 export function textOf(breakpoints: Breakpoint[], project: string): string {

@@ -1,0 +1,5 @@
+let sum = 0;
+for (let turn = 0; turn < 20_000; turn++) {
+  sum += turn;
+}
+console.log(sum);
