@@ -19,7 +19,8 @@ export function orderAtCrash(arch: "x64" | "x86"): Omit<StoppedDescription, keyo
       { ...CALL, locals: { sum: "3425", i: "3" } },
       { ...at("main", "due = total("), locals: { argc: "1", order: /1042/ } },
     ],
-    otherThread: { ...at("keep_shop_open", "Sleep("), locals: { hours: "8" } },
+    // It may not have reached its Sleep yet.
+    otherThread: { function: "keep_shop_open", locals: { hours: "8" } },
     nested: { frame: 1, expression: "order", path: ["items", "[2]", "code"], value: '"ink"' },
     list: { frame: 2, expression: "order.items", children: ["[0]", "[1]", "[2]", "[3]"] },
     evaluations: [
