@@ -1,4 +1,5 @@
 import type { EngineEntry } from "../debugger/engine.ts";
+import { offerToBatches } from "../debugger/grouping/engines.ts";
 import { dapEntries } from "../engines/dap/entry.ts";
 import { dbgEngEntry } from "../engines/dbgeng/entry.ts";
 import { hyperDbgEntry } from "../engines/hyperdbg/entry.ts";
@@ -9,7 +10,7 @@ import type { Flags } from "./flags.ts";
 
 /** The engines, in the order in which they are offered a request. */
 export function listEngines({ mock, enginePath, symbols, kernel, hyperDbg, adapters }: Flags): EngineEntry[] {
-  return mock
+  const engines = mock
     ? [mockEntry]
     : [
         lldbEntry,
@@ -18,4 +19,5 @@ export function listEngines({ mock, enginePath, symbols, kernel, hyperDbg, adapt
         ...dapEntries(adapters),
         dbgEngEntry({ enginePath, symbols, kernel }),
       ];
+  return offerToBatches(engines);
 }

@@ -17,6 +17,11 @@ const COMMANDS: Record<string, Command> = {
     help: "Get Microsoft's debugger engine, or what HyperDbg's library needs to run here",
     run: async (args) => (await import("./setup.ts")).runSetup(args),
   },
+  triage: {
+    usage: "triage PATH",
+    help: "Explain a dump, or group a folder or archive of them; --json, --html FILE, --symbols PATH",
+    run: async (args) => (await import("./triage.ts")).runTriage(args),
+  },
   audit: {
     usage: "audit verify FILE [HASH]",
     help: "Check that no line of an audit log was changed, removed or moved",

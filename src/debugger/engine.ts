@@ -1,6 +1,7 @@
 import type { Job } from "../platform/job.ts";
 import type { AbilityName } from "./abilities.ts";
 import type { Effect } from "./effects.ts";
+import type { Spare } from "./grouping/spare.ts";
 import type { Disposition } from "./model.ts";
 import type { Target, TargetListener } from "./target.ts";
 
@@ -59,6 +60,8 @@ export interface OpenContext {
   forbids(effect: Effect): boolean;
   /** The client's roots and the configured source folders. */
   sourceRoots(): Promise<string[]>;
+  /** Only in a batch of dumps, whose targets are given no command or expression. */
+  spare?: Spare;
 }
 
 export interface Engine {

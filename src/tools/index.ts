@@ -3,6 +3,7 @@ import { BREAKPOINT_TOOLS } from "./breakpoints.ts";
 import { COMMAND_TOOLS } from "./command.ts";
 import { DUMP_TOOLS } from "./dumps.ts";
 import { EXECUTION_TOOLS } from "./execution.ts";
+import { groupDumps } from "./group-dumps.ts";
 import { hook } from "./hooks.ts";
 import { INSPECTION_TOOLS } from "./inspection.ts";
 import { launch } from "./launch.ts";
@@ -29,6 +30,7 @@ export const TOOLS: readonly Tool[] = [
   ...WRITE_TOOLS,
   ...NATIVE_TOOLS,
   ...DUMP_TOOLS,
+  groupDumps,
   hook,
   profile,
 ];

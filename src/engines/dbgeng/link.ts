@@ -1,11 +1,13 @@
 import { existsSync } from "node:fs";
 import { fileURLToPath } from "node:url";
+import type { Spare } from "../../debugger/grouping/spare.ts";
 import { hex } from "../../debugger/numbers.ts";
 import { type ErrorCode, RingsideError } from "../../errors.ts";
 import { Host, HostFailure } from "../../platform/host/host.ts";
 import type { Job } from "../../platform/job.ts";
 import { type WindowsRuntime, windowsRuntime } from "../../platform/windows.ts";
 import type { Methods } from "./addon.ts";
+import { type HostHandle, HostLease, IdleHost } from "./dump/lease.ts";
 import { type EngineLocation, locateEngine } from "./locate.ts";
 
 /** Long enough to index the largest PDBs, which no interrupt cuts short. */
@@ -61,12 +63,12 @@ function findAddon(): string {
 
 /** One engine in its own host process. */
 export class Link {
-  readonly host: Host;
+  readonly host: HostHandle;
   readonly runtime: WindowsRuntime;
   readonly location: EngineLocation;
   readonly #process: number | undefined;
 
-  private constructor(host: Host, runtime: WindowsRuntime, location: EngineLocation, process?: number) {
+  private constructor(host: HostHandle, runtime: WindowsRuntime, location: EngineLocation, process?: number) {
     this.#process = process;
     this.host = host;
     this.runtime = runtime;
@@ -87,6 +89,14 @@ export class Link {
       await link.host.close(0);
       throw error;
     }
+  }
+
+  /** For one dump of a batch: the host that the dump before left, or a new one. Closing it leaves it for the next. */
+  static async lease(enginePath: string | undefined, job: Job, spare: Spare): Promise<Link> {
+    const location = await locateEngine(enginePath);
+    const left = spare.take(IdleHost);
+    const idle = left?.host.alive ? left : new IdleHost((await Link.start(enginePath, job)).host);
+    return new Link(new HostLease(idle, spare), windowsRuntime(), location);
   }
 
   /** The same engine, with every call made in one of its processes. */

@@ -13,7 +13,7 @@ import { DumpTarget } from "./target.ts";
 import { programMachine } from "./wow64.ts";
 
 export async function openDump(request: DumpRequest, context: OpenContext, settings: DbgEngSettings): Promise<Target> {
-  const { job, listener } = context;
+  const { job, listener, spare } = context;
   const programFolders = request.program === undefined ? [] : [await folderOf(request.program)];
   const dump = await prepareDump(request.path, job);
   const folders = [...programFolders, ...dump.folders];
@@ -24,7 +24,7 @@ export async function openDump(request: DumpRequest, context: OpenContext, setti
   try {
     const paths = [...(request.symbols ? [request.symbols] : []), ...settings.symbolPaths];
     const search = new SymbolSearch({ folders, paths });
-    link = await Link.start(settings.enginePath, job);
+    link = await (spare ? Link.lease(settings.enginePath, job, spare) : Link.start(settings.enginePath, job));
     job.signal.throwIfAborted();
     job.progress("Opening the dump");
     await link
