@@ -8,7 +8,7 @@ export const SYSTEM_PACKAGES = {
   addon: ["g++-mingw-w64-x86-64-posix", "cmake", "ninja-build"],
   programsWithPdbs: ["clang-19", "lld-19", "llvm-19"],
   programs32Bit: ["wine32:i386", "g++-mingw-w64-i686-posix"],
-  adapters: ["python3-debugpy", "delve", "golang-go", "lldb-19", "rustc"],
+  adapters: ["python3-debugpy", "python3-pytest", "delve", "golang-go", "lldb-19", "rustc"],
   browser: ["chromium"],
   cabinets: ["cabextract", "gcab"],
   testCertificates: ["openssl"],

@@ -2,7 +2,7 @@
 import type { Abilities } from "../../debugger/abilities.ts";
 import type { Effect } from "../../debugger/effects.ts";
 import type { OpenRequest } from "../../debugger/engine.ts";
-import type { Crash, Disposition, Frame, Output, Variable } from "../../debugger/model.ts";
+import type { Crash, Disposition, Frame, Output, Stop, Variable } from "../../debugger/model.ts";
 import type { AdapterSettings } from "../../debugger/settings.ts";
 import type { Job } from "../../platform/job.ts";
 import type { Connection } from "./connection.ts";
@@ -88,6 +88,8 @@ export interface Adapter {
   /** Gives a stop one of the protocol's own reasons, or `ignore` for one that is to be resumed at once. */
   reason?(stopped: Stopped, pauseWanted: boolean): string;
   crash?(parts: Parts, stopped: Stopped, info: P.ExceptionInfoResponse["body"] | undefined): Promise<Crash>;
+  /** In a test run, the failure that this stop is, or `ignore` for one that only served to look for failures. */
+  testFailure?(parts: Parts, stopped: Stopped, thread: number): Promise<Stop | "ignore" | undefined>;
   /** Runs once the adapter takes breakpoints, before the program starts. */
   configure?(parts: Parts): Promise<void>;
   /** Corrects a stop before it is judged, where that takes requests. */

@@ -2,6 +2,7 @@
 import { extname } from "node:path";
 import type { AttachRequest, DumpRequest, LaunchRequest, OpenRequest } from "../../debugger/engine.ts";
 import type { AdapterSettings } from "../../debugger/settings.ts";
+import { testLanguage } from "../../debugger/test-command.ts";
 import { RingsideError } from "../../errors.ts";
 import { identify } from "../../platform/executable.ts";
 import { entriesOf, findPrograms } from "../../platform/find-program.ts";
@@ -11,6 +12,7 @@ type Choice = Promise<string | undefined>;
 
 const PYTHON = /\b(?:python|pypy)[\d.]*[dtw]?(?:\s|$)/i;
 const BY_EXTENSION: Record<string, string> = { ".py": "debugpy", ".pyw": "debugpy", ".go": "delve" };
+const BY_TEST_LANGUAGE: Record<string, string> = { python: "debugpy", go: "delve" };
 
 /** Every adapter's entry asks about the same request. */
 const chosen = new WeakMap<OpenRequest, Choice>();
@@ -22,6 +24,8 @@ export function adapterFor(request: OpenRequest, settings: AdapterSettings): Cho
 }
 
 function choose(request: OpenRequest, settings: AdapterSettings): Choice {
+  const tested = testLanguage(request);
+  if (tested) return Promise.resolve(BY_TEST_LANGUAGE[tested]);
   if (request.kind === "launch") return forLaunch(request, settings);
   return request.kind === "dump" ? forCore(request, settings) : forAttach(request, settings);
 }

@@ -182,6 +182,8 @@ export class Runner implements Execution {
   async #stopFor(stopped: Stopped, thread: number, ownBreakIn: boolean): Promise<Stop | undefined> {
     const { reason } = stopped;
     if (reason === "ignore" || (reason === "pause" && ownBreakIn)) return undefined;
+    const failure = await this.#adapter.testFailure?.(this.#parts, stopped, thread);
+    if (failure) return failure === "ignore" ? undefined : failure;
     if (reason === "exception") return this.#exception(stopped, thread);
     if (reason.includes("breakpoint")) {
       const ids = await this.#sites.hitBy(stopped, thread);

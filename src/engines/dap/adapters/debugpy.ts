@@ -3,13 +3,15 @@ import type { Adapter } from "../adapter.ts";
 import { pythonEffects } from "../guard/expressions.ts";
 import { extend } from "./debugpy/extend.ts";
 import { childRecipe, recipe } from "./debugpy/recipes.ts";
+import { testFailure } from "./debugpy/tests.ts";
 
 /** The last part of the name in a function's, class's or module's repr. */
 const DEFINED_AS = /^<(?:function|bound method|built-in (?:function|method)|class|module|enum) '?(?:[\w.<>]*\.)?(\w+)/;
 
 /** A method, an import or a `def` under its own name is no data. A function in a variable is. */
 function isData({ name, value }: Variable): boolean {
-  return name !== "len()" && DEFINED_AS.exec(value)?.[1] !== name;
+  // pytest keeps the parts of an assertion in variables named @py_….
+  return name !== "len()" && !name.startsWith("@py_") && DEFINED_AS.exec(value)?.[1] !== name;
 }
 
 export const debugpy: Adapter = {
@@ -17,6 +19,7 @@ export const debugpy: Adapter = {
   recipe,
   childRecipe,
   prepare: extend,
+  testFailure,
   exceptionFilters: { always: ["uncaught"], thrown: ["raised"] },
   setsBreakpointsWhileRunning: true,
   endsWhatItLaunched: true,

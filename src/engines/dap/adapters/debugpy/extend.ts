@@ -1,11 +1,15 @@
 // Mends debugpy from inside the program, through an evaluation: no file, import path or variable is involved.
 import { z } from "zod";
 import type { Variable, VariablePage } from "../../../../debugger/model.ts";
+import { testLanguage } from "../../../../debugger/test-command.ts";
+import { RingsideError } from "../../../../errors.ts";
 import type { Job } from "../../../../platform/job.ts";
 import type { Parts } from "../../adapter.ts";
 import { orElse } from "../../connection.ts";
 import type { Parent, Values } from "../../values.ts";
+import failures from "./failures.py";
 import install from "./install.py";
+import { FAILURES_MODULE } from "./tests.ts";
 import threads from "./threads.py";
 import values from "./values.py";
 
@@ -17,10 +21,15 @@ const PageNames = z.object({ total: z.number(), names: z.array(z.string()) }).nu
 export async function extend(parts: Parts, job: Job): Promise<void> {
   const { connection, request } = parts;
   if (request.kind === "attach" && request.noninvasive) return;
-  const scope = { SOURCES: { _ringside_values: values, _ringside_threads: threads } };
+  const forTests = testLanguage(request) && { [FAILURES_MODULE]: failures };
+  const scope = { SOURCES: { _ringside_values: values, _ringside_threads: threads, ...forTests } };
   // JSON's strings and objects are also Python's.
   const expression = `exec(${JSON.stringify(install)}, ${JSON.stringify(scope)})`;
   const answer = await connection.request("evaluate", { expression, context: "watch" }, job).catch(orElse(undefined));
+  if (!answer && forTests)
+    throw new RingsideError("UNSUPPORTED", "This debugpy cannot be made to stop at test failures.", {
+      next: "Use debug_launch with the runner as module, and a breakpoint in the test.",
+    });
   if (!answer) return;
   connection.capabilities.supportsCancelRequest = true;
   parts.values.pager = (parent, offset, count) => page(parts.values, parent, offset, count);

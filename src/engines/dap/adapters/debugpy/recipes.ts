@@ -11,6 +11,7 @@ import type { Address, Recipe } from "../../adapter.ts";
 import adapterMain from "./adapter_main.py";
 import { findPythons, type Pythons } from "./find.ts";
 import { lend } from "./lend.ts";
+import { asModule } from "./tests.ts";
 
 const PRESENTATION = { variablePresentation: { all: "inline", special: "hide" }, showReturnValue: false };
 const LISTEN = "Start the program with `python -m debugpy --listen PORT`, and attach to that endpoint.";
@@ -18,7 +19,8 @@ const Words = z.union([z.string().transform((word) => [word]), z.array(z.string(
 const Child = z.object({ connect: z.object({ port: z.number() }) });
 
 export async function recipe(request: OpenRequest, { python }: AdapterSettings, job: Job): Promise<Recipe> {
-  if (request.kind === "launch") return launch(request, python?.pythonPath, job);
+  if (request.kind === "launch")
+    return launch(request.form === "test" ? asModule(request) : request, python?.pythonPath, job);
   if (request.kind === "attach") return attach(request, python?.pythonPath, job);
   throw new RingsideError("UNSUPPORTED", "debugpy opens no core files.", { next: "Use the engine lldb-dap or gdb." });
 }

@@ -1,0 +1,2 @@
+limit = "none"
+int(limit)
