@@ -3,6 +3,7 @@ import type { Adapter, Parts } from "../adapter.ts";
 import { goEffects } from "../guard/expressions.ts";
 import { writesOf } from "../native.ts";
 import { exitCode, leave } from "./delve/ending.ts";
+import { testFailure, watchFailures } from "./delve/failures.ts";
 import { memory, registers } from "./delve/machine.ts";
 import { recipe } from "./delve/recipe.ts";
 import { crash, restate, stopAtEntry, withFaultingLine } from "./delve/stops.ts";
@@ -22,6 +23,7 @@ export const delve: Adapter = {
   variable,
   restate,
   crash,
+  testFailure,
   exitCode,
   leave,
   async configure(parts) {
@@ -29,7 +31,7 @@ export const delve: Adapter = {
     parts.connection.capabilities.supportsExceptionInfoRequest = false;
     parts.values.pager = pagerOf(parts);
     parts.frames.mend = (frames) => withFaultingLine(parts, frames);
-    await Promise.all([listProgram(parts), stopAtEntry(parts)]);
+    await Promise.all([listProgram(parts), stopAtEntry(parts), watchFailures(parts)]);
   },
   abilities: (parts) => ({
     memory: memory(parts),

@@ -5,14 +5,18 @@ import type { AttachRequest, DumpRequest, LaunchRequest, OpenRequest } from "../
 import type { AdapterSettings } from "../../../../debugger/settings.ts";
 import { RingsideError } from "../../../../errors.ts";
 import { entriesOf, findPrograms } from "../../../../platform/find-program.ts";
+import type { Job } from "../../../../platform/job.ts";
 import { createScratch } from "../../../../platform/scratch.ts";
 import type { Recipe } from "../../adapter.ts";
+import { asPackage } from "./test-command.ts";
 
 const MODES = ["debug", "test", "exec"];
 const SYSTEM_FOLDERS = ["/usr/local/go/bin", "/opt/homebrew/bin", "/usr/local/bin", "/snap/bin"];
 const COMMON = { hideSystemGoroutines: true };
 
-export async function recipe(request: OpenRequest, { go }: AdapterSettings): Promise<Recipe> {
+export async function recipe(request: OpenRequest, { go }: AdapterSettings, job: Job): Promise<Recipe> {
+  if (request.kind === "launch" && request.form === "test")
+    return launch(await asPackage(request, pathWithGo(), job), go);
   if (request.kind === "attach") return attach(request, go?.path);
   return request.kind === "dump" ? openCore(request, go?.path) : launch(request, go);
 }

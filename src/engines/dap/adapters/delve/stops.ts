@@ -120,13 +120,17 @@ function framesOf({ frames }: Parts, thread: number): Promise<P.StackFrame[]> {
   });
 }
 
-async function read({ connection, frames }: Parts, expression: string, place: Place): Promise<string | undefined> {
+export async function read(
+  { connection, frames }: Parts,
+  expression: string,
+  place: Place,
+): Promise<string | undefined> {
   // Not `repl`, which gives longer strings, but makes Delve panic at one that cannot be read.
   const request = { expression, frameId: await frames.idOf(place), context: "watch" };
   const answer = await connection.request("evaluate", request).catch(orElse(undefined));
   return answer?.result.includes("(unreadable") ? undefined : answer?.result;
 }
 
-function unquoted(value: string): string {
+export function unquoted(value: string): string {
   return /^"(.*)"$/s.exec(value)?.[1]?.replace(/\\(["\\])/g, "$1") ?? value;
 }
