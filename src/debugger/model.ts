@@ -10,6 +10,8 @@ export interface Thread {
   /** The operating system's id where there is one; in a kernel, the processor's number. */
   id: number;
   name?: string;
+  /** The operating system's id, where `id` is the debugger's own number. */
+  systemId?: number;
 }
 
 /** A frame of a thread. Frame 0 is the innermost. */
@@ -48,6 +50,8 @@ export interface Stack {
   truncated: boolean;
   /** Symbols for it were still being downloaded at the deadline. */
   awaitsSymbols?: boolean;
+  /** An interpreter's thread that is inside a call below its innermost frame, and did not come back to be stopped. */
+  inNativeCall?: boolean;
 }
 
 export interface Variable {

@@ -130,7 +130,7 @@ export async function readSource(session: Session, file: string, roots: SourceRo
   return sourceFiles.read(file, [...target.info.folders, ...(await roots())], await target.sourceChecksum?.(file));
 }
 
-function endsTheCall(error: unknown): boolean {
+export function endsTheCall(error: unknown): boolean {
   const codes = ["CANCELLED", "HOST_DIED", "NO_SUCH_THREAD", "NO_SUCH_FRAME", "NOT_STOPPED", "TARGET_ENDED"];
   return error instanceof RingsideError && codes.includes(error.code);
 }

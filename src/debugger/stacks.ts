@@ -65,7 +65,7 @@ export interface StackGroup extends Omit<ThreadStack, "thread"> {
 export function groupStacks(stacks: ThreadStack[]): StackGroup[] {
   const groups = new Map<string, StackGroup>();
   for (const { thread, stack, failure } of stacks) {
-    const key = [failure, stack.truncated, ...stack.frames.map(frameKey)].join("\n");
+    const key = [failure, stack.truncated, stack.inNativeCall, ...stack.frames.map(frameKey)].join("\n");
     const group = groups.get(key) ?? { threads: [], stack, failure };
     group.threads.push(thread);
     groups.set(key, group);

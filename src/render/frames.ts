@@ -1,9 +1,9 @@
 import type { Frame, SourcePosition, Stack, Thread } from "../debugger/model.ts";
 import { hex } from "../debugger/numbers.ts";
-import { foldRecursion, type StackGroup, type StackItem } from "../debugger/stacks.ts";
+import { foldRecursion, type StackItem } from "../debugger/stacks.ts";
 import type { Row } from "./result.ts";
 import type { Section } from "./state.ts";
-import { clipped, counted, fileName } from "./text.ts";
+import { clipped, fileName } from "./text.ts";
 
 export const MAX_DEPTH = 50_000;
 const MAX_NAME_LENGTH = 200;
@@ -78,7 +78,7 @@ export function stackSection({ frames, truncated }: Stack, maxRows: number, show
   };
 }
 
-function threadText({ id, name }: Thread): string {
+export function threadText({ id, name }: Thread): string {
   return name ? `${id} "${name}"` : `${id}`;
 }
 
@@ -88,21 +88,4 @@ export function threadRow(thread: Thread, faulting: boolean): Row {
     text: `${faulting ? "faulting thread" : "thread"} ${threadText(thread)}`,
     fields: { id: thread.id, name: thread.name, faulting },
   };
-}
-
-export function stackGroupsSection(groups: StackGroup[], maxRows: number): Section {
-  let cut = false;
-  const rows = groups.flatMap(({ threads, stack, failure }): Row[] => {
-    const section = stackSection(stack, maxRows);
-    cut ||= Boolean(section.notes?.length);
-    const subject = threads.length === 1 ? "thread" : `${counted(threads.length, "thread")}:`;
-    const names = threads.map(threadText).join(", ");
-    const heading = {
-      kind: "threads",
-      text: `${subject} ${names}${failure ? ` has no stack: ${failure}` : ""}`,
-      fields: { count: threads.length, threads: names, failure },
-    };
-    return [heading, ...(section.rows ?? [])];
-  });
-  return { rows, notes: cut ? ["Some stacks go on: call again with a larger depth, or name one thread."] : [] };
 }

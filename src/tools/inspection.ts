@@ -1,8 +1,11 @@
 import { z } from "zod";
+import { diagnoseHang } from "../debugger/hang/diagnose.ts";
 import { withAtLeast } from "../debugger/jobs.ts";
 import { SEARCH_DEPTH, type Session } from "../debugger/session.ts";
 import { allStacks, evaluateEach } from "../debugger/snapshot.ts";
-import { MAX_DEPTH, stackGroupsSection } from "../render/frames.ts";
+import { RingsideError } from "../errors.ts";
+import { MAX_DEPTH } from "../render/frames.ts";
+import { hangSection } from "../render/hang.ts";
 import { downloadsSection } from "../render/snapshot.ts";
 import { sessionResult } from "../render/state.ts";
 import { counted } from "../render/text.ts";
@@ -23,7 +26,7 @@ const snapshot = defineTool({
   description: "Stack, source, locals and watches of a thread and frame (default: the first frame of user code).",
   schema: z.strictObject({
     ...inFrame,
-    all_threads: z.boolean().optional().describe("Every stack, equal ones grouped"),
+    all_threads: z.boolean().optional().describe("Every stack grouped, with waits and deadlocks"),
     depth: integer(1, MAX_DEPTH).optional().describe("Frames"),
     ...waiting,
   }),
@@ -38,10 +41,16 @@ const snapshot = defineTool({
       async run() {
         if (thread !== undefined || frame !== undefined) session.stop();
         if (!args.all_threads) return report(session, context, { style: "whole", thread, frame, depth });
-        const { groups, unread } = await allStacks(session, depth ?? SEARCH_DEPTH, context.job);
+        if (session.target.state.kind === "running" && session.target.execution)
+          throw new RingsideError("NOT_STOPPED", `${session.id} is running.`, {
+            next: "Call debug_pause first, then debug_snapshot with all_threads.",
+          });
+        // A wait is told from frames that a small depth would leave out.
+        const { groups, unread } = await allStacks(session, Math.max(depth ?? 0, SEARCH_DEPTH), context.job);
+        const hang = await diagnoseHang(session, groups, context.sourceRoots, context.job);
         return sessionResult(
           session,
-          stackGroupsSection(groups, depth ?? FRAMES_PER_THREAD),
+          hangSection(hang, depth ?? FRAMES_PER_THREAD, session.target.execution !== undefined),
           downloadsSection(groups.map(({ stack }) => stack)),
           {
             notes:

@@ -27,12 +27,18 @@ export class Frames {
   }
 
   async threads(): Promise<Thread[]> {
-    return (await this.#connection.request("threads", {})).threads.map(({ id, name }) => ({ id, name }));
+    // `systemId` and, below, `inNativeCall` are added by our extensions inside the adapters.
+    const threads: Thread[] = (await this.#connection.request("threads", {})).threads;
+    return threads.map(({ id, name, systemId }) => ({ id, name, systemId }));
   }
 
   async stack(thread: number, limit: number): Promise<Stack> {
     const frames = await this.raw(thread, limit + 1);
-    return { frames: frames.slice(0, limit).map((frame) => this.#describe(frame)), truncated: frames.length > limit };
+    return {
+      frames: frames.slice(0, limit).map((frame) => this.#describe(frame)),
+      truncated: frames.length > limit,
+      inNativeCall: frames[0] && "inNativeCall" in frames[0],
+    };
   }
 
   async idOf({ thread, frame }: Place): Promise<number> {

@@ -71,7 +71,12 @@ def stack_message(original, factory, py_db, seq, thread_id, frame, *rest, **opti
         stop.first_asked = stop.first_asked or time.monotonic()
         if time.monotonic() - stop.first_asked >= STACK_WAIT:
             borrow(py_db, thread_id, frame)
-    return original(factory, py_db, seq, thread_id, frame, *rest, **options)
+    message = original(factory, py_db, seq, thread_id, frame, *rest, **options)
+    if message is None or thread_id not in stop.trackers:
+        return message
+    for innermost in message.as_dict["body"]["stackFrames"][:1]:
+        innermost["inNativeCall"] = True
+    return NetCommand(CMD_RETURN, 0, message.as_dict, is_json=True)
 
 
 def pause(original, api, py_db, *rest, **options):

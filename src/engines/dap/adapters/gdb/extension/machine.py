@@ -134,6 +134,14 @@ def set_register(*, threadId, name, value, **rest):
     frames._clear_frame_ids(None)
 
 
+@handles("threads")
+def threads(**rest):
+    """A mutex records its owner by the kernel's id, which gdb's own answer leaves out."""
+    ordered = sorted(gdb.selected_inferior().threads(), key=lambda thread: thread.global_num)
+    rows = [{"id": one.global_num, "name": one.name or one.details or "", "systemId": one.ptid[1] or one.ptid[2]} for one in ordered]
+    return {"threads": rows}
+
+
 @handles("modules")
 def modules(**rest):
     files = gdb.execute_mi("-file-list-exec-source-files", "--group-by-objfile", "--", "^$")["files"]

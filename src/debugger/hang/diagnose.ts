@@ -1,0 +1,118 @@
+// Why a stopped target makes no progress: what each group of threads does, who holds its locks, and any cycle.
+import { type Job, timeLeft } from "../../platform/job.ts";
+import type { Frame, Stop } from "../model.ts";
+import type { Session } from "../session.ts";
+import { endsTheCall, readSource, type SourceRoots } from "../snapshot.ts";
+import type { StackGroup } from "../stacks.ts";
+import { cyclesOf } from "./cycles.ts";
+import { type Lock, LockReader } from "./locks.ts";
+import { type Activity, activityOf } from "./waits.ts";
+
+const LOCKS_AT_ONCE = 32;
+
+export interface LockWait {
+  thread: number;
+  /** The first frame of the thread's own code. */
+  own: Frame | undefined;
+  lock: Lock;
+  /** The owner as callers know it, unless it is no thread of this target. */
+  holder: number | undefined;
+}
+
+export interface HangGroup extends StackGroup {
+  activity: Activity;
+  own: Frame | undefined;
+  /** The text of `own`'s line. */
+  line: string | undefined;
+  locks: LockWait[];
+  /** At how many stops in a row all of these threads were seen executing this function. */
+  sightings: number;
+}
+
+export interface Hang {
+  groups: HangGroup[];
+  deadlocks: LockWait[][];
+  /** How many threads wait for a lock whose owner could not be read. */
+  unknownOwners: number;
+}
+
+const lastSeen = new WeakMap<Session, { stop: Stop; sightings: Map<string, number> }>();
+
+/** One stop shows where a thread is; only several can suggest that it stays there. */
+function countSightings(session: Session, groups: HangGroup[]): void {
+  const stop = session.stop();
+  const last = lastSeen.get(session);
+  const sightings = new Map<string, number>();
+  for (const group of groups.filter(({ activity }) => activity.kind === "executing")) {
+    const counts = group.threads.map(({ id }) => {
+      const key = `${id} ${group.own?.function}`;
+      const count = (last?.sightings.get(key) ?? 0) + Number(last?.stop !== stop);
+      sightings.set(key, count);
+      return count;
+    });
+    group.sightings = Math.min(...counts);
+  }
+  lastSeen.set(session, { stop, sightings });
+}
+
+async function readLocks({ target }: Session, groups: HangGroup[], job: Job): Promise<number> {
+  const reader = target.memory && target.registers && new LockReader(target.memory, target.registers);
+  const ids = new Map(groups.flatMap(({ threads }) => threads.map(({ id, systemId }) => [systemId ?? id, id])));
+  const unnamed = new Set<HangGroup>();
+  for (const group of groups) {
+    const { activity, threads, stack } = group;
+    if (activity.kind !== "waiting" || activity.lock || !threads[0]) continue;
+    if (await reader?.enteringFrame(threads[0].id, stack)) unnamed.add(group);
+  }
+  // Small groups first: a crowd is usually queued behind a cycle, not in it.
+  const waiters = groups
+    .toSorted((a, b) => a.threads.length - b.threads.length)
+    .flatMap((group) => {
+      const kind = unnamed.has(group) ? "critical section" : group.activity.kind === "waiting" && group.activity.lock;
+      return kind ? group.threads.map(({ id }) => ({ thread: id, kind, group })) : [];
+    });
+  for (let at = 0; reader && at < waiters.length; at += LOCKS_AT_ONCE) {
+    if (job.signal.aborted || (at > 0 && timeLeft(job) <= 0)) break;
+    const reading = waiters.slice(at, at + LOCKS_AT_ONCE).map(async ({ thread, kind, group }) => {
+      try {
+        const lock = await (kind === "mutex"
+          ? reader.mutex(thread)
+          : reader.criticalSection(thread, group.stack, !unnamed.has(group)));
+        return lock && { group, wait: { thread, own: group.own, lock, holder: ids.get(lock.owner) } };
+      } catch (error) {
+        if (endsTheCall(error)) throw error;
+        return undefined;
+      }
+    });
+    for (const found of await Promise.all(reading)) found?.group.locks.push(found.wait);
+  }
+  for (const { activity, locks } of unnamed)
+    if (activity.kind === "waiting" && locks.length > 0) activity.what = "a critical section";
+  return waiters.length - groups.flatMap(({ locks }) => locks).length;
+}
+
+export async function diagnoseHang(
+  session: Session,
+  stacks: StackGroup[],
+  roots: SourceRoots,
+  job: Job,
+): Promise<Hang> {
+  const lineOf = async (frame: Frame | undefined) => {
+    if (!frame?.source) return undefined;
+    const text = await readSource(session, frame.source.file, roots).catch(() => undefined);
+    return text?.lines[frame.source.line - 1]?.trim();
+  };
+  const groups: HangGroup[] = [];
+  for (const group of stacks) {
+    const own = group.stack.frames.find(({ system }) => !system);
+    groups.push({ ...group, activity: activityOf(group.stack), own, line: await lineOf(own), locks: [], sightings: 0 });
+  }
+  countSightings(session, groups);
+  const unknownOwners = await readLocks(session, groups, job);
+
+  const waits = new Map(groups.flatMap(({ locks }) => locks.map((wait) => [wait.thread, wait])));
+  const edges = new Map<number, number>();
+  for (const { thread, holder } of waits.values()) if (holder !== undefined) edges.set(thread, holder);
+  const deadlocks = cyclesOf(edges).map((cycle) => cycle.flatMap((thread) => waits.get(thread) ?? []));
+  return { groups, deadlocks, unknownOwners };
+}
