@@ -10,7 +10,7 @@ export function decodeText(bytes: Buffer): string {
   const order = utf16Order(bytes);
   if (order) {
     const units = bytes.subarray(2, bytes.length - (bytes.length % 2));
-    return (order === "big" ? units.swap16() : units).toString("utf16le");
+    return (order === "big" ? Buffer.from(units).swap16() : units).toString("utf16le");
   }
   try {
     return new TextDecoder("utf-8", { fatal: true }).decode(bytes);

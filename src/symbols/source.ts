@@ -47,7 +47,6 @@ export class SourceFiles {
     const path = (known && (await confined(known, permitted))) || (await this.#find(file, permitted));
     this.#found.set(key, path);
     const bytes = await readBounded(path);
-    // Decoding may swap the bytes in place.
     const differs = checksum && !isCompiledVersion(bytes, checksum);
     return { path, lines: splitLines(decodeText(bytes)), differs };
   }

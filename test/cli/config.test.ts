@@ -251,6 +251,9 @@ describe("a server", () => {
     const folder = dirname(BUNDLE);
     const code = (name) => readFileSync(join(folder, name), "utf8");
     const holders = readdirSync(folder).filter((name) => /allowModify|InvalidCommentToken/.test(code(name)));
-    expect(holders).toEqual([expect.stringMatching(/^read-/)]);
+    const main = readdirSync(folder).find((name) => name.startsWith("main-"));
+    const loadedAtStart = [main, ...code(main).match(/chunk-\w+\.js/g)];
+    expect(holders).not.toEqual([]);
+    expect(holders.filter((name) => loadedAtStart.includes(name))).toEqual([]);
   });
 });
