@@ -1,5 +1,6 @@
 import type { EngineEntry } from "../../debugger/engine.ts";
 import type { AdapterSettings } from "../../debugger/settings.ts";
+import { testLanguage } from "../../debugger/test-command.ts";
 
 const SCRIPT = /\.[cm]?[jt]sx?$/i;
 
@@ -13,6 +14,7 @@ export function v8Entry(settings: AdapterSettings): EngineEntry {
         : request.kind === "launch" &&
           (request.form === "command" ||
             request.form === "url" ||
+            testLanguage(request) === "javascript" ||
             (request.form === "program" && SCRIPT.test(request.program))),
     load: async () => (await import("./engine.ts")).createEngine(settings),
   };

@@ -12,6 +12,7 @@ import type { P } from "./protocol.ts";
 import { isInternal, isLibrary, type Script, type Scripts } from "./scripts.ts";
 import type { Sites } from "./sites.ts";
 import { firstStatement } from "./syntax.ts";
+import type { TestWatch } from "./testing/watch.ts";
 import type { Values } from "./values.ts";
 
 const STEPS = { over: "Debugger.stepOver", into: "Debugger.stepInto", out: "Debugger.stepOut" } as const;
@@ -38,6 +39,7 @@ export interface RunnerParts {
   sites: Sites;
   values: Values;
   listener: TargetListener;
+  tests?: TestWatch;
 }
 
 /** Moves the program, and decides which of V8's pauses are stops. */
@@ -163,7 +165,12 @@ export class Runner implements Execution {
   }
 
   async #judge(frames: Frames): Promise<void> {
-    const { channel } = this.#parts;
+    const { channel, tests } = this.#parts;
+    const failure = await tests?.failureAt(frames.paused);
+    if (failure) {
+      this.frames = failure.frames ?? frames;
+      return this.#arrive({ ...failure.stop, thread: THREAD });
+    }
     const stop = (await this.#stopFor(frames.paused)) ?? (this.#pauseWanted ? { reason: "pause" as const } : undefined);
     const move = stop || !this.#step ? undefined : await this.#sequel(this.#step, frames.paused);
     if (stop || (this.#step && !move)) return this.#arrive({ reason: "step", ...stop, thread: THREAD });
@@ -178,7 +185,7 @@ export class Runner implements Execution {
     hitBreakpoints = [],
     callFrames,
   }: P.Debugger.PausedEvent): Promise<Omit<Stop, "thread"> | undefined> {
-    const { scripts, sites, listener } = this.#parts;
+    const { scripts, sites, listener, tests } = this.#parts;
     const location = callFrames[0]?.location;
     const script = location && scripts.get(location.scriptId);
     const reached = async (ids: number[]) => {
@@ -187,6 +194,7 @@ export class Runner implements Execution {
     };
     if (reason === "instrumentation" || (reason !== "step" && script?.url.endsWith(PRELOAD_NAME))) {
       const loading = reason === "instrumentation" ? scripts.get(data?.scriptId) : this.#latest;
+      await tests?.settled();
       if (!loading || isInternal(loading.url)) return undefined;
       await sites.settled();
       if (loading.isModule && loading.url.startsWith("file:")) await this.#watchExceptions();
@@ -194,6 +202,8 @@ export class Runner implements Execution {
       return reached(await sites.forLoad(loading));
     }
     if (reason === "exception" || reason === "promiseRejection") {
+      // A runner catches everything, so besides a failure only the user's own breakpoint stops a test.
+      if (tests && sites.forException([data.className ?? data.type], !!data.uncaught).length === 0) return undefined;
       const crash = await crashAt({ reason, data, callFrames }, scripts);
       if (crash.caught && ++this.#caughtExceptions === MAX_CAUGHT_EXCEPTIONS) await this.#watchExceptions();
       if ((!script || isInternal(script.url)) && (crash.caught || identityOf(data) === this.#reported))
@@ -211,9 +221,9 @@ export class Runner implements Execution {
 
   /** To V8, what an ES module throws is caught by Node's loader, so it must be asked for every exception. */
   async #watchExceptions(): Promise<void> {
-    const { sites } = this.#parts;
+    const { sites, tests } = this.#parts;
     const wanted = this.#caughtExceptions < MAX_CAUGHT_EXCEPTIONS;
-    if (sites.seesAllExceptions === wanted) return;
+    if (tests || sites.seesAllExceptions === wanted) return;
     sites.seesAllExceptions = wanted;
     await sites.sendExceptions();
   }

@@ -16,6 +16,7 @@ import { Runner } from "./runner.ts";
 import { isLibrary, Scripts } from "./scripts.ts";
 import { Sites } from "./sites.ts";
 import type { Origin } from "./source-map.ts";
+import { TestWatch } from "./testing/watch.ts";
 import { Values } from "./values.ts";
 
 const ASYNC_DEPTH = 16;
@@ -28,6 +29,8 @@ export interface IsolateParts {
   origin: Origin;
   /** False where the policy forbids running code in the target. */
   mayExecute: boolean;
+  /** It is part of a test run, and stops where a test fails. */
+  tests?: boolean;
   /** Ends or frees whatever holds the isolate, and says what became of it. By default it is left to run on. */
   release?(disposition: Disposition): Promise<string>;
 }
@@ -49,6 +52,7 @@ export class IsolateTarget implements Target {
   stdin: Abilities["stdin"] | undefined;
   readonly #parts: IsolateParts;
   readonly #sites: Sites;
+  readonly #tests: TestWatch | undefined;
 
   constructor(parts: IsolateParts) {
     const { channel, listener } = parts;
@@ -59,7 +63,15 @@ export class IsolateTarget implements Target {
     this.values = new Values(channel, this.scripts);
     this.#sites = new Sites(channel, this.scripts, listener);
     this.breakpoints = this.#sites;
-    this.execution = new Runner({ channel, listener, scripts: this.scripts, sites: this.#sites, values: this.values });
+    this.#tests = parts.tests ? new TestWatch(channel, this.scripts, this.#sites) : undefined;
+    this.execution = new Runner({
+      tests: this.#tests,
+      channel,
+      listener,
+      scripts: this.scripts,
+      sites: this.#sites,
+      values: this.values,
+    });
     this.profiling = new Profiler(channel, this.scripts, this.values);
     this.edits = liveEdits(channel, this.scripts, this.execution, this.#sites);
     this.commands = protocolCommands(channel);
@@ -88,6 +100,7 @@ export class IsolateTarget implements Target {
         .catch(orElse(undefined)),
       this.#sites.sendExceptions(),
     ]);
+    await this.#tests?.settled();
   }
 
   /** For a program that waits for its debugger: it is held at its entry until it is first resumed. */

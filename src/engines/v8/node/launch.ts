@@ -8,6 +8,7 @@ import { backgroundJob, timeLeft } from "../../../platform/job.ts";
 import { createScratch } from "../../../platform/scratch.ts";
 import { connectInspector } from "../socket.ts";
 import type { IsolateParts } from "../target.ts";
+import { testEnvironment } from "../testing/environment.ts";
 import { commandTarget } from "./command.ts";
 import { overridesOf } from "./options.ts";
 import { nodeTarget } from "./process.ts";
@@ -23,7 +24,8 @@ export async function launchNode(
   settings: AdapterSettings["node"],
 ): Promise<Target> {
   const { listener, job } = context;
-  const { program: subject, env } = request;
+  const { program: subject } = request;
+  const tests = request.form === "test";
   const isFile = request.form === "program" && subject !== "";
   const follows = request.followChildren ?? true;
   const cwd = request.cwd ?? (isFile ? dirname(subject) : process.cwd());
@@ -35,6 +37,7 @@ export async function launchNode(
       "FILE_NOT_FOUND",
       `${isFile ? `The program ${subject} or its` : "The"} folder ${cwd} does not exist.`,
     );
+  const env = tests ? testEnvironment(cwd, request.env) : request.env;
   const folders = [cwd, ...(isFile ? [dirname(subject)] : [])];
   const origin = { root: cwd, overrides: overridesOf(request.options, settings) };
   const invocation = await invocationOf(request, settings?.nodePath);
@@ -48,7 +51,7 @@ export async function launchNode(
     const channel = await connectInspector(url, backgroundJob(CHILD_MS), true);
     const info = { origin: "launched", description: `node ${basename(script ?? "")}, pid ${pid}`, folders } as const;
     const target = await nodeTarget(
-      { ...own, channel, info, origin, mayExecute: !context.forbids("execute") },
+      { ...own, channel, info, origin, tests, mayExecute: !context.forbids("execute") },
       { workers: follows, exitCode },
     );
     target.holdAtEntry();

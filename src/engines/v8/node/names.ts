@@ -3,3 +3,5 @@ export const PRELOAD_NAME = "ringside-preload.cjs";
 export const FOLDER_VARIABLE = "RINGSIDE_INSPECT";
 /** Set where a debugged process is to keep that folder from its children. */
 export const ALONE_VARIABLE = "RINGSIDE_INSPECT_ALONE";
+/** Set in a test run. */
+export const TEST_VARIABLE = "RINGSIDE_INSPECT_TESTS";

@@ -3,8 +3,10 @@ import { existsSync, renameSync, writeFileSync } from "node:fs";
 import inspector from "node:inspector";
 import Module from "node:module";
 import { join } from "node:path";
+import vm from "node:vm";
 import { isMainThread } from "node:worker_threads";
-import { ALONE_VARIABLE, FOLDER_VARIABLE } from "./names.ts";
+import { disarmFileTimeouts } from "../testing/supervisor.ts";
+import { ALONE_VARIABLE, FOLDER_VARIABLE, TEST_VARIABLE } from "./names.ts";
 
 /** These only start the program, and are slow to start under a debugger. */
 const PACKAGE_MANAGER = /[\\/](?:bin|\.bin)[\\/](?:np[mx](?:-cli|-prefix)?|pnpm|yarn|corepack)(?:\.c?js)?$/;
@@ -38,8 +40,25 @@ function pauseBeforeModules(): void {
   };
 }
 
+/** Jest compiles modules as functions by itself. */
+function pauseAfterCompiling(): void {
+  const { compileFunction } = vm;
+  vm.compileFunction = (code, parameters, options) => {
+    const compiled = compileFunction(code, parameters, options);
+    // biome-ignore lint/suspicious/noDebugger: the server takes this pause for the loading of a script.
+    if (options?.filename && !/[\\/]node_modules[\\/]/.test(options.filename)) debugger;
+    return compiled;
+  };
+}
+
 function announce(folder: string): void {
-  if (!inspector.url()) inspector.open(0, "127.0.0.1");
+  try {
+    if (!inspector.url()) inspector.open(0, "127.0.0.1");
+  } catch (error) {
+    if (!process.execArgv.includes("--test")) throw error;
+    disarmFileTimeouts();
+    return;
+  }
   const file = join(folder, `${process.pid}`);
   writeFileSync(file, JSON.stringify({ pid: process.pid, url: inspector.url(), script: process.argv[1] }));
   renameSync(file, `${file}.json`);
@@ -51,5 +70,8 @@ const folder = process.env[FOLDER_VARIABLE];
 if (folder && existsSync(folder) && !PACKAGE_MANAGER.test(process.argv[1] ?? "")) {
   if (process.env[ALONE_VARIABLE]) delete process.env[FOLDER_VARIABLE];
   pauseBeforeModules();
+  pauseAfterCompiling();
+  // Loaded now, its breakpoints are in place before any test can start.
+  if (process.env[TEST_VARIABLE] && isMainThread) Module.createRequire(process.execPath)("node:test");
   if (isMainThread) announce(folder);
 }

@@ -28,6 +28,8 @@ export async function invocationOf(request: LaunchRequest, nodePath = process.ex
     shell: true,
   });
   if (request.form === "command") return line(program, args);
+  if (request.form === "test" && program === "node") return line(shellWord(nodePath), args);
+  if (request.form === "test") return line(/^[\w.-]+$/.test(program) ? program : shellWord(program), args);
   const { runtimeExecutable = "node", runtimeArgs = [] }: NodeOptions = request.options;
   const runtime = runtimeExecutable === "node" ? nodePath : runtimeExecutable;
   const isNode = runtime === nodePath || NODE.test(runtime);
