@@ -105,5 +105,5 @@ export function hangSection({ groups, deadlocks, unknownOwners }: Hang, maxRows:
     sightings > 1 && "A thread that keeps executing one function may be in a busy loop: compare its locals.",
     cut && "Some stacks go on: call again with a larger depth, or name one thread.",
   ];
-  return { rows: [...deadlocks.flatMap(cycleRows), ...rows], notes: notes.filter((note) => note !== false) };
+  return { rows: [...deadlocks.flatMap(cycleRows), ...rows], notes: notes.filter((note) => typeof note === "string") };
 }

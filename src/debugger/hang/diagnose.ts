@@ -60,9 +60,9 @@ async function readLocks({ target }: Session, groups: HangGroup[], job: Job): Pr
   const ids = new Map(groups.flatMap(({ threads }) => threads.map(({ id, systemId }) => [systemId ?? id, id])));
   const unnamed = new Set<HangGroup>();
   for (const group of groups) {
-    const { activity, threads, stack } = group;
-    if (activity.kind !== "waiting" || activity.lock || !threads[0]) continue;
-    if (await reader?.enteringFrame(threads[0].id, stack)) unnamed.add(group);
+    const { activity, stack } = group;
+    if (activity.kind !== "waiting" || activity.lock) continue;
+    if (await reader?.seemsToEnterSection(stack)) unnamed.add(group);
   }
   // Small groups first: a crowd is usually queued behind a cycle, not in it.
   const waiters = groups

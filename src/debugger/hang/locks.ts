@@ -1,6 +1,7 @@
 // Finds the lock that a thread waits for, and its owner, without the system's symbols.
 import type { Memory, Registers } from "../abilities.ts";
 import type { Frame, Stack } from "../model.ts";
+import { exportRange } from "./exports.ts";
 import type { LockKind } from "./waits.ts";
 
 export interface Lock {
@@ -11,7 +12,6 @@ export interface Lock {
 }
 
 const MAX_STACK_BYTES = 4096;
-const ENTER_BYTES = 0x100n;
 const LOWEST_ADDRESS = 0x10000n;
 const MAX_COUNT = 0x100000;
 const FUTEX = { operation: 0x7fn, wait: 0n, lockPi: 6n };
@@ -32,7 +32,7 @@ export class LockReader {
   readonly #memory: Memory;
   readonly #registers: Registers;
   readonly #reads = new Map<string, Promise<Buffer | undefined>>();
-  #enter: Promise<bigint | undefined> | undefined;
+  #enter: ReturnType<typeof exportRange> | undefined;
 
   constructor(memory: Memory, registers: Registers) {
     this.#memory = memory;
@@ -53,18 +53,16 @@ export class LockReader {
     return asleep && word !== 0 && owner > 0 ? { kind: "mutex", address, owner } : undefined;
   }
 
-  /**
-   * x86 has no table of function bounds, so without symbols ntdll's frames have no names. This is the frame that returns
-   * to just after the export RtlEnterCriticalSection, if there is one.
-   */
-  async enteringFrame(thread: number, { frames }: Stack): Promise<Frame | undefined> {
-    const unnamed = frames
-      .slice(0, Math.max(0, callerOfNtdll(frames)))
-      .filter((frame) => !frame.function && !frame.guess);
-    if (unnamed.length === 0) return undefined;
-    this.#enter ??= this.#memory.resolve("ntdll!RtlEnterCriticalSection", { thread, frame: 0 }).catch(() => undefined);
-    const start = await this.#enter;
-    return unnamed.find(({ address = 0n }) => start !== undefined && address > start && address < start + ENTER_BYTES);
+  /** x86 has no table of function bounds, so ntdll's frames lack names without symbols. Its exports still place them. */
+  async seemsToEnterSection({ frames }: Stack): Promise<boolean> {
+    const outermost = frames[callerOfNtdll(frames) - 1];
+    const { address, moduleOffset: offset } = outermost ?? {};
+    if (outermost?.function || outermost?.guess || address === undefined || offset === undefined) return false;
+    this.#enter ??= exportRange(this.#memory, address - BigInt(offset), "RtlEnterCriticalSection").catch(
+      () => undefined,
+    );
+    const range = await this.#enter;
+    return range !== undefined && offset > range.start && offset < range.end;
   }
 
   /**
