@@ -134,7 +134,7 @@ def set_register(*, threadId, name, value, **rest):
     frames._clear_frame_ids(None)
 
 
-@handles("threads")
+@handles("threads", expect_stopped=False)
 def threads(**rest):
     """A mutex records its owner by the kernel's id, which gdb's own answer leaves out."""
     ordered = sorted(gdb.selected_inferior().threads(), key=lambda thread: thread.global_num)
