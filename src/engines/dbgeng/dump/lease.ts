@@ -2,8 +2,8 @@ import type { Reusable, Spare } from "../../../debugger/grouping/spare.ts";
 import { RingsideError } from "../../../errors.ts";
 import type { Host } from "../../../platform/host/host.ts";
 
-/** Bounds whatever the engine keeps of each dump. */
-const DUMPS_PER_HOST = 250;
+/** A host grows with every dump that it has read, so it is replaced. */
+const DUMPS_PER_HOST = 50;
 const CLEARING_MS = 10_000;
 const EXIT_GRACE_MS = 1000;
 const END_PASSIVE = 0;
