@@ -22,6 +22,16 @@ const COMMANDS: Record<string, Command> = {
     help: "Explain a dump, or group a folder or archive of them; --json, --html FILE, --symbols PATH",
     run: async (args) => (await import("./triage.ts")).runTriage(args),
   },
+  install: {
+    usage: "install CLIENT [FLAGS]",
+    help: "Add the server to claude-code, claude-desktop, vscode, cursor, codex or gemini",
+    run: async (args) => (await import("./install/command.ts")).runInstall("install", args),
+  },
+  uninstall: {
+    usage: "uninstall CLIENT",
+    help: "Take it out again. Both take --scope and --dry-run",
+    run: async (args) => (await import("./install/command.ts")).runInstall("uninstall", args),
+  },
   audit: {
     usage: "audit verify FILE [HASH]",
     help: "Check that no line of an audit log was changed, removed or moved",
