@@ -21,6 +21,7 @@ const CHECKS = {
   Biome: () => run([...packageCommand("@biomejs/biome", "biome"), "check", "--error-on-warnings", "."]),
   "clang-format": checkCppFormat,
   tsc: () => run([...packageCommand("typescript", "tsc"), "--noEmit"]),
+  docs: () => run([process.execPath, "scripts/docs.mjs", "--check"]),
   vitest: () => run([...packageCommand("vitest", "vitest"), "run", ...vitestArgs], { env: { RINGSIDE_OWN_WINE: "1" } }),
 };
 
