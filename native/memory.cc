@@ -46,6 +46,15 @@ Value writeMemory(Debugger& debugger, const Value& arguments) {
 
 // The next address after an unreadable one that is worth trying, or nothing at the end of memory.
 std::optional<ULONG64> skipHole(Debugger& debugger, ULONG64 address) {
+  ULONG kind = 0, qualifier = 0;
+  debugger.control->GetDebuggeeType(&kind, &qualifier);
+  // In a live process the engine would go through the hole a page at a time.
+  if (kind == DEBUG_CLASS_USER_WINDOWS && qualifier < DEBUG_DUMP_SMALL) {
+    MEMORY_BASIC_INFORMATION64 region{};
+    if (FAILED(debugger.memory->QueryVirtual(address, &region))) return std::nullopt;
+    const ULONG64 end = region.BaseAddress + region.RegionSize;
+    return end > address ? std::optional(end) : std::nullopt;
+  }
   ULONG64 next = 0;
   if (FAILED(debugger.memory->GetNextDifferentlyValidOffsetVirtual(address, &next))) return std::nullopt;
   if (next <= address) return std::nullopt;
