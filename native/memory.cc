@@ -46,19 +46,26 @@ Value writeMemory(Debugger& debugger, const Value& arguments) {
 
 // The next address after an unreadable one that is worth trying, or nothing at the end of memory.
 std::optional<ULONG64> skipHole(Debugger& debugger, ULONG64 address) {
-  ULONG kind = 0, qualifier = 0;
-  debugger.control->GetDebuggeeType(&kind, &qualifier);
-  // In a live process the engine would go through the hole a page at a time.
-  if (kind == DEBUG_CLASS_USER_WINDOWS && qualifier < DEBUG_DUMP_SMALL) {
-    MEMORY_BASIC_INFORMATION64 region{};
-    if (FAILED(debugger.memory->QueryVirtual(address, &region))) return std::nullopt;
-    const ULONG64 end = region.BaseAddress + region.RegionSize;
-    return end > address ? std::optional(end) : std::nullopt;
-  }
   ULONG64 next = 0;
   if (FAILED(debugger.memory->GetNextDifferentlyValidOffsetVirtual(address, &next))) return std::nullopt;
   if (next <= address) return std::nullopt;
   return next;
+}
+
+bool isLiveProcess(Debugger& debugger) {
+  ULONG kind = 0, qualifier = 0;
+  debugger.control->GetDebuggeeType(&kind, &qualifier);
+  return kind == DEBUG_CLASS_USER_WINDOWS && qualifier < DEBUG_DUMP_SMALL;
+}
+
+// The first address from here on that is in use. The engine would go through a live process's holes a page at a time.
+std::optional<ULONG64> nextCommitted(Debugger& debugger, ULONG64 address) {
+  for (MEMORY_BASIC_INFORMATION64 region{}; SUCCEEDED(debugger.memory->QueryVirtual(address, &region));) {
+    if (region.State == MEM_COMMIT && !(region.Protect & (PAGE_NOACCESS | PAGE_GUARD))) return address;
+    if (region.BaseAddress + region.RegionSize <= address) break;
+    address = region.BaseAddress + region.RegionSize;
+  }
+  return std::nullopt;
 }
 
 Value searchMemory(Debugger& debugger, const Value& arguments) {
@@ -66,16 +73,22 @@ Value searchMemory(Debugger& debugger, const Value& arguments) {
   const Bytes& pattern = arguments["pattern"].bytes();
   const std::boyer_moore_horspool_searcher searcher(pattern.begin(), pattern.end());
   const ULONG64 last = arguments["last"].u64();
+  const bool live = isLiveProcess(debugger);
   List matches;
   Bytes window;
   std::optional<ULONG64> address = arguments["first"].u64();
   while (address && *address <= last) {
     if (debugger.thread.cancelled()) throw EngineError{E_ABORT, "Searching memory"};
+    if (const auto committed = live ? nextCommitted(debugger, *address) : address; committed != address) {
+      window.clear();
+      address = committed;
+      continue;
+    }
     const auto wanted = static_cast<ULONG>(std::min<ULONG64>(last - *address, kChunk - 1) + 1);
     const Bytes chunk = readAvailable(debugger, *address, wanted, false);
     if (chunk.empty()) {
       window.clear();
-      address = skipHole(debugger, *address);
+      address = live ? (*address | (kPage - 1)) + 1 : skipHole(debugger, *address);
       continue;
     }
     // The end of the chunk before stays in the window, for a match that straddles the two.
