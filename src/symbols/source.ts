@@ -1,6 +1,6 @@
 // A target's symbols can name any file, so source is read only under permitted folders. A name is never opened as it
 // stands: on Windows even a look at a network path would send the user's credentials there.
-import { constants } from "node:fs";
+import { constants, lstatSync } from "node:fs";
 import { open, realpath } from "node:fs/promises";
 import { isAbsolute, join, relative, sep } from "node:path";
 import { RingsideError } from "../errors.ts";
@@ -9,6 +9,7 @@ import { FolderIndex } from "./folder-index.ts";
 import { isCompiledVersion, type SourceChecksum } from "./source-version.ts";
 
 export const MAX_SOURCE_BYTES = 8 * 1024 * 1024;
+const CLOCK_TICK_MS = 50;
 const MAX_SEGMENTS = 64;
 const MAX_MENTIONS = 10_000;
 
@@ -25,6 +26,8 @@ export class SourceFiles {
   readonly #index = new FolderIndex();
   readonly #mentioned = new Set<string>();
   readonly #found = new Map<string, string>();
+  /** Steps show the same file again and again. */
+  #last: { request: string; stamp: string; text: SourceText } | undefined;
 
   /** Notes a path that the target's symbols gave. */
   mention(file: string): void {
@@ -41,14 +44,21 @@ export class SourceFiles {
 
   /** `file` may be a path of another machine: the file under `folders` with the longest common ending is read. */
   async read(file: string, folders: string[], checksum?: SourceChecksum): Promise<SourceText> {
+    const request = [file, checksum?.digest.join(), ...folders].join("\0");
+    const last = this.#last;
+    if (last?.request === request && last.stamp === stampOf(last.text.path)) return last.text;
+
     const permitted = [...new Set(await realPaths(folders))];
     const key = [file, ...permitted].join("\0");
     const known = this.#found.get(key);
     const path = (known && (await confined(known, permitted))) || (await this.#find(file, permitted));
     this.#found.set(key, path);
+    const stamp = stampOf(path);
     const bytes = await readBounded(path);
     const differs = checksum && !isCompiledVersion(bytes, checksum);
-    return { path, lines: splitLines(decodeText(bytes)), differs };
+    const text = { path, lines: splitLines(decodeText(bytes)), differs };
+    this.#last = stamp === undefined ? undefined : { request, stamp, text };
+    return text;
   }
 
   async #find(file: string, folders: string[]): Promise<string> {
@@ -125,6 +135,16 @@ async function realPaths(paths: string[]): Promise<string[]> {
 /** The path with its links followed, if it exists and is still under one of the folders. */
 async function confined(path: string, folders: string[]): Promise<string | undefined> {
   return (await realPaths([path])).find((real) => isUnder(real, folders));
+}
+
+/** Changes whenever the file is written or replaced. Undefined while it is so new that the clock might not show that. */
+function stampOf(path: string): string | undefined {
+  try {
+    const { dev, ino, size, ctimeMs } = lstatSync(path);
+    return Date.now() - ctimeMs < CLOCK_TICK_MS ? undefined : `${dev} ${ino} ${size} ${ctimeMs}`;
+  } catch {
+    return undefined;
+  }
 }
 
 function unavailable(message: string, path: string, next?: string): RingsideError {
