@@ -49,7 +49,7 @@ const SUBJECTS = {
 export type HookEvent = keyof typeof SUBJECTS;
 export const HOOK_EVENTS = Object.keys(SUBJECTS) as HookEvent[];
 /** Every page of a monitored range needs a buffer that the hypervisor set aside beforehand. */
-export const MAX_MONITORED_BYTES = 0x10_0000;
+const MAX_MONITORED_BYTES = 0x10_0000;
 
 export interface CheckedHook {
   event: HookEvent;

@@ -61,6 +61,8 @@ export interface Adapter {
   frame?(frame: Frame): Frame;
   /** Runs once the adapter takes configuration, before any is sent. */
   prepare?(parts: Parts, job: Job): Promise<void>;
+  /** Runs once the exception filters are set, before the program starts. */
+  configure?(parts: Parts): Promise<void>;
   /** A program that it launched cannot outlive the session. */
   endsWhatItLaunched?: boolean;
   /** The target need not be held to change its breakpoints. */
@@ -85,14 +87,10 @@ export interface Adapter {
   variable?(variable: Variable): Variable | undefined;
   /** Tidies an output event; undefined drops it. */
   output?(event: Events["output"]): Output | undefined;
-  /** Gives a stop one of the protocol's own reasons, or `ignore` for one that is to be resumed at once. */
-  reason?(stopped: Stopped, pauseWanted: boolean): string;
   crash?(parts: Parts, stopped: Stopped, info: P.ExceptionInfoResponse["body"] | undefined): Promise<Crash>;
   /** In a test run, the failure that this stop is, or `ignore` for one that only served to look for failures. */
   testFailure?(parts: Parts, stopped: Stopped, thread: number): Promise<Stop | "ignore" | undefined>;
-  /** Runs once the adapter takes breakpoints, before the program starts. */
-  configure?(parts: Parts): Promise<void>;
-  /** Corrects a stop before it is judged, where that takes requests. */
+  /** Corrects a stop before it is judged. One whose reason is `ignore` is resumed at once. */
   restate?(parts: Parts, stopped: Stopped): Promise<Stopped>;
   /** Another spelling of an expression that the adapter refused with this complaint. */
   secondTry?(expression: string, complaint: string): string | undefined;

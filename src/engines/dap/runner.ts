@@ -165,8 +165,7 @@ export class Runner implements Execution {
     this.#forget();
     const stopped = (await this.#adapter.restate?.(this.#parts, reported)) ?? reported;
     const thread = stopped.threadId ?? reportedThread;
-    const reason = this.#adapter.reason?.(stopped, ownBreakIn) ?? stopped.reason;
-    let stop = await this.#stopFor({ ...stopped, reason }, thread, ownBreakIn);
+    let stop = await this.#stopFor(stopped, thread, ownBreakIn);
     await this.#drain();
     if (!stop && this.#pauseWanted) stop = { reason: "pause", thread };
     if (stop) return this.#arrive(stop);
@@ -241,7 +240,7 @@ export class Runner implements Execution {
   }
 }
 
-export function plainCrash(stopped: Stopped, info: P.ExceptionInfoResponse["body"] | undefined): Crash {
+function plainCrash(stopped: Stopped, info: P.ExceptionInfoResponse["body"] | undefined): Crash {
   const summary = info?.description ?? stopped.text ?? stopped.description ?? "An exception";
   return { summary, code: info?.exceptionId ?? "exception", details: [], caught: info?.breakMode === "always" };
 }

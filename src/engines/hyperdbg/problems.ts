@@ -3,7 +3,7 @@ import { type ErrorCode, RingsideError } from "../../errors.ts";
 import type { Problem, Released } from "./protocol.ts";
 import { type Connection, halts } from "./settings.ts";
 
-export const MAY_BE_FROZEN =
+const MAY_BE_FROZEN =
   "The machine may be frozen, now or at its next breakpoint. HyperDbg cannot reattach: reset the machine or restore its snapshot, then run `.debug prepare` on it again.";
 const MAY_BE_LOADED =
   "The hypervisor and its hooks may still be loaded. Run `unload vmm` in hyperdbg-cli on that machine, or `sc stop hyperkd`, or restart it.";

@@ -30,7 +30,7 @@ export interface Code {
   address: bigint;
 }
 
-export const ROUTINES: Routine[] = [...MODULE_BASES].flatMap(([module, base]) => {
+const ROUTINES: Routine[] = [...MODULE_BASES].flatMap(([module, base]) => {
   let next = base + 0x1000n;
   return [...FUNCTIONS, ...LIBRARIES]
     .filter((definition) => definition.module === module)

@@ -13,7 +13,7 @@ export function parseEndpoint(endpoint: string): URL | undefined {
 }
 
 /** Undefined for anything but a prompt answer in JSON. Redirects are not followed. */
-export function askInspector(endpoint: URL, page: "list" | "version"): Promise<unknown> {
+function askInspector(endpoint: URL, page: "list" | "version"): Promise<unknown> {
   return new Promise((resolve) => {
     const options = { agent: false, signal: AbortSignal.timeout(ANSWER_MS) };
     get(`http://${endpoint.host}/json/${page}`, options, async (response) => {

@@ -5,7 +5,7 @@ import type { Crash } from "../../debugger/model.ts";
 import { previewOf } from "./preview.ts";
 import type { P } from "./protocol.ts";
 import { isInternal, type Scripts } from "./scripts.ts";
-import { nodesAround } from "./syntax.ts";
+import { isInsideTry, nodesAround } from "./syntax.ts";
 
 export function crashOf(thrown: P.Runtime.RemoteObject, caught: boolean, isRejection: boolean): Crash {
   const summary = `${caught ? "" : isRejection ? "Unhandled rejection: " : "Uncaught "}${previewOf(thrown)}`;
@@ -42,12 +42,7 @@ export async function crashAt({ reason, data, callFrames }: P.Debugger.PausedEve
       if (user === "ReturnStatement" || user === "ArrowFunctionExpression") continue;
       if (user !== "AwaitExpression") return handled;
     }
-    if (
-      around
-        .slice(0, end)
-        .some((node, at) => node.type === "TryStatement" && node.handler && node.block === around[at - 1])
-    )
-      return handled;
+    if (isInsideTry(around.slice(0, end))) return handled;
     if (owner?.type === "Program") return script?.isModule ? crashOf(data, false, false) : predicted;
     inPromise = (owner && "async" in owner && owner.async) || isExecutor(ownersParent);
   }

@@ -47,3 +47,8 @@ export async function nodesAround(script: Script, place: P.Debugger.Location): P
   }
   return nodes;
 }
+
+/** Whether these nodes, innermost first, pass through the block of a `try` that has a `catch`. */
+export function isInsideTry(nodes: AnyNode[]): boolean {
+  return nodes.some((node, at) => node.type === "TryStatement" && node.handler && node.block === nodes[at - 1]);
+}

@@ -37,7 +37,7 @@ export async function describePlaces({ debuggee }: ProcessView, addresses: bigin
   return [name, position ?? hex(address), more].filter(Boolean).join(" ");
 }
 
-export function isNamed({ name, alias }: Pick<LoadedModule, "name" | "alias">, wanted: string): boolean {
+function isNamed({ name, alias }: Pick<LoadedModule, "name" | "alias">, wanted: string): boolean {
   return [name, win32.parse(name).name, alias].some((one) => one.toLowerCase() === wanted.toLowerCase());
 }
 

@@ -5,10 +5,11 @@ import { setTimeout as delay } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import type { Stdin } from "../../../debugger/abilities.ts";
 import type { Disposition, Output } from "../../../debugger/model.ts";
-import { messageOf, RingsideError } from "../../../errors.ts";
+import { messageOf } from "../../../errors.ts";
 import { inheritedEnvironment } from "../../../platform/environment.ts";
 import { KeptProcess } from "../../../platform/keeper/kept.ts";
 import { removeScratch } from "../../../platform/scratch.ts";
+import { feedStdin } from "../../../platform/stdin.ts";
 import { ALONE_VARIABLE, FOLDER_VARIABLE, PRELOAD_NAME } from "./names.ts";
 
 const BANNERS =
@@ -17,7 +18,6 @@ const BANNERS =
 const POLL_MS = 250;
 /** A descendant may hold the streams open after the program has ended. */
 const DRAIN_MS = 200;
-const MAX_UNREAD_INPUT = 2 ** 20;
 
 export interface Announcement {
   pid: number;
@@ -85,12 +85,7 @@ export class Program implements Stdin {
   }
 
   async write(text: string): Promise<void> {
-    const { stdin } = this.#kept.child;
-    if (!stdin?.writable || stdin.writableLength > MAX_UNREAD_INPUT)
-      throw new RingsideError("WRITE_FAILED", "The program takes no input now.", {
-        next: "Let it run and read what it has.",
-      });
-    stdin.write(text);
+    feedStdin(this.#kept.child.stdin, text);
   }
 
   async close(disposition: Disposition): Promise<string> {

@@ -2,7 +2,7 @@
 import type { AnyNode } from "acorn";
 import type { P } from "../protocol.ts";
 import { isInternal, isLibrary, type Script, type Scripts } from "../scripts.ts";
-import { nodesAround } from "../syntax.ts";
+import { isInsideTry, nodesAround } from "../syntax.ts";
 import { isRunner } from "./hooks.ts";
 
 export function isUsers(script: Script | undefined): boolean {
@@ -48,11 +48,7 @@ export async function escapingFrame(
       if (user === "AwaitExpression") inPromise = false;
       else if (user !== "ReturnStatement" && user !== "ArrowFunctionExpression") return undefined;
     }
-    if (
-      !inPromise &&
-      inner.some((node, at) => node.type === "TryStatement" && node.handler && node.block === inner[at - 1])
-    )
-      return undefined;
+    if (!inPromise && isInsideTry(inner)) return undefined;
     const [owner, parent] = around.slice(end);
     inPromise ||= Boolean(owner && "async" in owner && owner.async);
     if (parent?.type === "NewExpression") return undefined;
