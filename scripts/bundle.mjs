@@ -2,10 +2,19 @@
 import { mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { build, transform } from "esbuild";
-import { unusedModules } from "./unused-modules.mjs";
+import { thirdPartyNotices } from "./notices.mjs";
+import { embedStartChunks } from "./start-chunks.mjs";
+import { innerMetafiles, unusedModules } from "./unused-modules.mjs";
 
 const outdir = process.argv[2] ?? "dist";
-const shared = { bundle: true, platform: "node", target: "node20", mainFields: ["module", "main"], outdir };
+const shared = {
+  bundle: true,
+  platform: "node",
+  target: "node20",
+  mainFields: ["module", "main"],
+  metafile: true,
+  outdir,
+};
 
 /** Node's own modules that take milliseconds to load, and so are loaded on first use. */
 const SLOW_TO_LOAD = /(?<=import_\w+)=(require\("node:(?:crypto|fs\/promises|child_process|os)"\))/g;
@@ -22,7 +31,7 @@ async function writeAsCommonJs({ path, text }) {
   writeFileSync(path, code.replace(SLOW_TO_LOAD, "=new Proxy({},{get:(_,name)=>$1[name]})"));
 }
 
-const { outputFiles } = await build({
+const { outputFiles, metafile } = await build({
   ...shared,
   entryPoints: ["src/cli/main.ts"],
   entryNames: "main-[hash]",
@@ -41,13 +50,14 @@ writeFileSync(join(outdir, "package.json"), '{ "type": "commonjs" }\n');
 await Promise.all(outputFiles.map(writeAsCommonJs));
 
 const mainFile = outputFiles.map(({ path }) => basename(path)).find((name) => name.startsWith("main-"));
-await build({
+embedStartChunks(outdir, mainFile, metafile);
+const starter = await build({
   ...shared,
   entryPoints: { "ringside-mcp": "src/cli/bin.ts" },
   format: "cjs",
   define: { MAIN_FILE: JSON.stringify(mainFile) },
 });
-await build({
+const hosts = await build({
   ...shared,
   entryPoints: {
     "dbgeng-host": "src/engines/dbgeng/host/main.ts",
@@ -59,3 +69,6 @@ await build({
   format: "cjs",
   outExtension: { ".js": ".cjs" },
 });
+
+const metafiles = [metafile, starter.metafile, hosts.metafile, ...innerMetafiles];
+writeFileSync(join(outdir, "THIRD-PARTY-NOTICES.txt"), thirdPartyNotices(metafiles));

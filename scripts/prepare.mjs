@@ -15,6 +15,7 @@ const CONDA_PACKAGES = {
   // Debian's gdb has no DAP, and its lldb no MCP server.
   gdb: "gdb>=18",
   lldb: "lldb=21",
+  actionlint: "actionlint",
 };
 
 /** All that the tests need, which is more than the demo does. */

@@ -16,10 +16,17 @@ function checkCppFormat() {
   run([program, "--dry-run", "--Werror", ...files]);
 }
 
+function checkWorkflows() {
+  const fetched = join(CHECKOUT, ".cache", "tools", "actionlint", "bin", "actionlint");
+  const workflows = readdirSync(join(CHECKOUT, ".github", "workflows")).map((name) => `.github/workflows/${name}`);
+  run([existsSync(fetched) ? fetched : "actionlint", ...workflows]);
+}
+
 const vitestArgs = process.argv.slice(2).filter((arg) => arg !== "--yes");
 const CHECKS = {
   Biome: () => run([...packageCommand("@biomejs/biome", "biome"), "check", "--error-on-warnings", "."]),
   "clang-format": checkCppFormat,
+  actionlint: checkWorkflows,
   tsc: () => run([...packageCommand("typescript", "tsc"), "--noEmit"]),
   docs: () => run([process.execPath, "scripts/docs.mjs", "--check"]),
   vitest: () => run([...packageCommand("vitest", "vitest"), "run", ...vitestArgs], { env: { RINGSIDE_OWN_WINE: "1" } }),

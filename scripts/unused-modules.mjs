@@ -28,13 +28,17 @@ async function withZodNamespace({ path }) {
   return { contents: source.replace('import { z } from "zod"', 'import * as z from "zod"'), loader: "ts" };
 }
 
+/** esbuild's record of what went into each self-contained module, which the outer build cannot see. */
+export const innerMetafiles = [];
+
 /**
  * The HTTP transport gets its own copy of zod and the protocol's schemas. Shared, they would move from the main file to
  * a chunk, which is compiled anew at every start.
  */
 async function selfContained({ path }) {
   const options = { bundle: true, platform: "node", format: "esm", write: false, plugins: [sharedTrimming] };
-  const { outputFiles } = await bundle({ ...options, entryPoints: [path] });
+  const { outputFiles, metafile } = await bundle({ ...options, entryPoints: [path], metafile: true });
+  innerMetafiles.push(metafile);
   return { contents: outputFiles[0].text };
 }
 

@@ -1,0 +1,38 @@
+// The licences of the third-party code that the bundle and the addon hold.
+import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { CHECKOUT } from "./home.mjs";
+
+const PACKAGE_FOLDER = /^.*node_modules\/(?:@[^/]+\/)?[^/]+/;
+/** Compiled into the addon, where esbuild does not see them. */
+const ADDON_PACKAGES = ["node-addon-api", "node-api-headers"];
+/** A cross build links this runtime in. Debian keeps its terms here. */
+const MINGW_TERMS = "/usr/share/doc/mingw-w64-common/copyright";
+
+/** Only the inputs of which something is left after tree shaking. */
+function bundledPackages({ outputs }) {
+  return Object.values(outputs)
+    .flatMap(({ inputs }) => Object.entries(inputs))
+    .filter(([, { bytesInOutput }]) => bytesInOutput > 0)
+    .flatMap(([path]) => PACKAGE_FOLDER.exec(path) ?? [])
+    .map((folder) => resolve(folder));
+}
+
+function packageNotice(folder) {
+  const { name, version, license } = JSON.parse(readFileSync(join(folder, "package.json"), "utf8"));
+  const files = readdirSync(folder).filter((file) => /^(?:licen[cs]e|copying|notice)/i.test(file));
+  if (files.length === 0) throw new Error(`${name} has no licence file, so it cannot be bundled.`);
+  const texts = files.map((file) => readFileSync(join(folder, file), "utf8").trim());
+  return [`== ${name} ${version} (${license})`, ...texts].join("\n\n");
+}
+
+/** The text of THIRD-PARTY-NOTICES.txt, from the metafiles of every esbuild run that went into the bundle. */
+export function thirdPartyNotices(metafiles) {
+  const addon = ADDON_PACKAGES.map((name) => join(CHECKOUT, "node_modules", name));
+  const packages = new Set([...metafiles.flatMap(bundledPackages), ...addon].map(packageNotice));
+  const runtime = existsSync(MINGW_TERMS)
+    ? [`== mingw-w64 runtime\n\n${readFileSync(MINGW_TERMS, "utf8").trim()}`]
+    : [];
+  const title = "Ringside's bundle and addon hold code from these projects.";
+  return `${[title, ...[...packages].sort(), ...runtime].join("\n\n\n")}\n`;
+}
