@@ -52,7 +52,7 @@ async function launch(request: LaunchRequest, settings: AdapterSettings["go"]): 
 function attach({ pid, endpoint, options }: AttachRequest, path: string | undefined): Recipe {
   const base = { ...COMMON, ...options, stopOnEntry: true };
   if (endpoint === undefined && pid !== undefined)
-    return { start: server(path), verb: "attach", arguments: { ...base, mode: "local", processId: pid } };
+    return { start: outliving(server(path)), verb: "attach", arguments: { ...base, mode: "local", processId: pid } };
   const [, bracketed, plain, port] = /^(?:tcp:\/\/)?(?:\[([\da-f:.]+)\]|([\w.-]+)):(\d+)$/i.exec(endpoint ?? "") ?? [];
   const host = bracketed ?? plain;
   if (!host || Number(port) < 1 || Number(port) > 65_535)
@@ -109,6 +109,21 @@ function existing(path: string, what: string) {
 }
 
 function server(configured: string | undefined, cwd?: string): NonNullable<Recipe["start"]> {
+  const command = findDelve(configured);
+  return { command, args: ["dap", "--listen=127.0.0.1:0"], cwd, announces: /listening at: \S+:(\d+)\s/ };
+}
+
+/**
+ * If our end dies, Delve logs the broken connection before it detaches. Go ends a program that writes to a broken
+ * descriptor 1 or 2, which would leave breakpoints in the process, so the log goes to the same pipe as descriptor 3.
+ */
+function outliving(start: NonNullable<Recipe["start"]>): NonNullable<Recipe["start"]> {
+  if (process.platform === "win32") return start;
+  const args = ["-c", 'exec "$@" 3>&1', "sh", start.command, ...start.args, "--log-dest=3"];
+  return { ...start, command: "/bin/sh", args };
+}
+
+export function findDelve(configured: string | undefined): string {
   const { GOBIN = "", GOPATH } = process.env;
   const workspaces = (GOPATH || join(homedir(), "go")).split(delimiter).map((folder) => join(folder, "bin"));
   const [command] = findPrograms(configured ?? "dlv", [GOBIN, ...workspaces, ...SYSTEM_FOLDERS]);
@@ -116,18 +131,24 @@ function server(configured: string | undefined, cwd?: string): NonNullable<Recip
     throw new RingsideError("ENGINE_MISSING", `Delve was not found${configured ? " at adapters.go.path" : ""}.`, {
       next: "Run `go install github.com/go-delve/delve/cmd/dlv@latest`, or set adapters.go.path in the configuration.",
     });
-  return { command, args: ["dap", "--listen=127.0.0.1:0"], cwd, announces: /listening at: \S+:(\d+)\s/ };
+  return command;
 }
 
-/** Delve looks for `go` on PATH alone, and a client started from a desktop often has a short one. */
-function pathWithGo(): Record<string, string> {
-  const { GOROOT, ProgramFiles, PATH = "" } = process.env;
+export function findGo(): string {
+  const { GOROOT, ProgramFiles } = process.env;
   const roots = [GOROOT, ProgramFiles && join(ProgramFiles, "Go")].flatMap((root) => (root ? join(root, "bin") : []));
   const [go] = findPrograms("go", [...roots, ...SYSTEM_FOLDERS]);
   if (!go)
     throw new RingsideError("ENGINE_MISSING", "Go was not found, and Delve needs it to build the program.", {
       next: "Run `apt install golang-go`, `brew install go` or `winget install GoLang.Go`, or launch a built program.",
     });
+  return go;
+}
+
+/** Delve looks for `go` on PATH alone, and a client started from a desktop often has a short one. */
+function pathWithGo(): Record<string, string> {
+  const { PATH = "" } = process.env;
+  const go = findGo();
   if (PATH.split(delimiter).includes(dirname(go))) return {};
   const name = Object.keys(process.env).find((key) => key.toUpperCase() === "PATH") ?? "PATH";
   return { [name]: `${PATH}${delimiter}${dirname(go)}` };
