@@ -33,10 +33,17 @@ export class OutputLog {
     for (const [index, piece] of pieces.entries()) {
       const ends = index < pieces.length - 1;
       const content = piece.endsWith("\r") ? piece.slice(0, -1) : piece;
+      // Most lines of a flood begin and end within one text, and need none of the bookkeeping.
+      if (index > 0 && ends && content.length <= this.#limits.lineLength) {
+        this.#characters += content.length;
+        if (this.#lines.push({ stream, text: content }) > 2 * this.#limits.lines) this.#trim();
+        continue;
+      }
       if (content !== "" || (ends && !this.#interrupted.has(stream))) this.#append(stream, content);
       if (ends) this.#open.delete(stream);
       if (ends || content !== "") this.#interrupted.delete(stream);
     }
+    this.#trim();
   }
 
   /** Without a cursor, all that is kept. */
@@ -77,17 +84,19 @@ export class OutputLog {
       line.text += part;
       at += part.length;
       this.#characters += part.length;
-      this.#trim();
     } while (at < text.length);
   }
 
+  /** Many lines at a time, as each removal moves all that stay. */
   #trim(): void {
-    while (this.#lines.length > this.#limits.lines || this.#characters > this.#limits.characters) {
-      const oldest = this.#lines.shift();
-      if (!oldest) return;
-      this.#dropped++;
+    let count = 0;
+    for (const oldest of this.#lines) {
+      if (this.#lines.length - count <= this.#limits.lines && this.#characters <= this.#limits.characters) break;
+      count++;
       this.#characters -= oldest.text.length;
       if (this.#open.get(oldest.stream) === oldest) this.#open.delete(oldest.stream);
     }
+    this.#lines.splice(0, count);
+    this.#dropped += count;
   }
 }
