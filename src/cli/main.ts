@@ -38,8 +38,8 @@ const COMMANDS: Record<string, Command> = {
     run: async (args) => (await import("./audit.ts")).runAudit(args),
   },
   doctor: {
-    usage: "doctor [hyperdbg FLAGS]",
-    help: "Show which engine files are in use, or check HyperDbg on a real machine",
+    usage: "doctor [hyperdbg] [FLAGS]",
+    help: "Show what each engine has and lacks (--json), or check HyperDbg on a real machine",
     run: async (args) => (await import("./doctor.ts")).runDoctor(args),
   },
 };

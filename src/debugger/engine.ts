@@ -1,6 +1,7 @@
 import type { Job } from "../platform/job.ts";
 import type { AbilityName } from "./abilities.ts";
 import type { Effect } from "./effects.ts";
+import type { Finding } from "./findings.ts";
 import type { Spare } from "./grouping/spare.ts";
 import type { Disposition } from "./model.ts";
 import type { Target, TargetListener } from "./target.ts";
@@ -92,5 +93,7 @@ export interface EngineEntry {
   commandEffects?(command: string): Promise<Effect[]>;
   /** Looks on this machine only, changes nothing and never fails. */
   discover?(): Promise<FoundDebugger[]>;
+  /** For `doctor`: the parts that it needs, as its own finders see them. */
+  diagnose?(): Promise<Finding[]>;
   load(): Promise<Engine>;
 }

@@ -13,6 +13,7 @@ export function dapEntries(settings: AdapterSettings): EngineEntry[] {
     abilities,
     claims: async (request) =>
       (await import("./choice.ts")).adapterFor(request, settings).then((chosen) => chosen === name),
+    diagnose: async () => (await import("./diagnose.ts")).diagnose(name, settings),
     async load() {
       const [adapter, { openTarget }] = await Promise.all([load(), import("./open.ts")]);
       return {

@@ -26,6 +26,7 @@ export function dbgEngEntry(flags: {
       "dumps",
     ],
     claims: async (request) => (await import("./claims.ts")).claims(request),
+    diagnose: async () => (await import("./diagnose.ts")).diagnose(flags.enginePath),
     load: async () => (await import("./engine.ts")).createEngine(flags.enginePath, flags.symbols, flags.kernel),
   };
 }

@@ -49,15 +49,20 @@ export function orElse<Fallback>(fallback: Fallback): (error: unknown) => Fallba
   };
 }
 
+const ADDON_TOOLS =
+  process.platform === "win32"
+    ? "install Visual Studio's C++ tools and CMake"
+    : "install mingw-w64, CMake and Ninja (Debian: `sudo apt-get install g++-mingw-w64-x86-64-posix cmake ninja-build`)";
+
 /** The bundle is in dist/, or one folder deeper when several builds stand side by side. */
-function findAddon(): string {
+export function findAddon(): string {
   const candidates = ["../", "../../"].map((root) =>
     fileURLToPath(new URL(`${root}prebuilds/win32-x64/ringside-mcp.node`, import.meta.url)),
   );
   const addon = candidates.find(existsSync);
   if (addon) return addon;
   throw new RingsideError("ENGINE_MISSING", `The DbgEng addon is missing from ${candidates[0]}.`, {
-    next: "Run `npm run build:addon` in Ringside's folder.",
+    next: `In a clone of Ringside, ${ADDON_TOOLS}, then run \`ringside-mcp setup dbgeng\` and \`npm run build:addon\`. Or install a tarball that \`npm run package\` made in such a clone: it holds the addon.`,
   });
 }
 

@@ -53,11 +53,15 @@ async function probe(advert: { pid: number; endpoint: string }): Promise<Adverti
   }
 }
 
-/** All of them, or only the one with this pid. */
-export async function findInstances(pid?: number): Promise<Advertised[]> {
+export async function readAdverts(): Promise<{ pid: number; endpoint: string }[]> {
   const folder = join(homedir(), ".lldb");
   const names = (await readdir(folder).catch(() => [])).filter((name) => /^lldb-mcp-\d+\.json$/.test(name));
-  const adverts = (await Promise.all(names.slice(0, MAX_FILES).map((name) => readAdvert(folder, name)))).flat();
+  return (await Promise.all(names.slice(0, MAX_FILES).map((name) => readAdvert(folder, name)))).flat();
+}
+
+/** All of them, or only the one with this pid. */
+export async function findInstances(pid?: number): Promise<Advertised[]> {
+  const adverts = await readAdverts();
   const wanted = adverts.filter((advert) => pid === undefined || advert.pid === pid).sort((a, b) => a.pid - b.pid);
   return (await Promise.all(wanted.slice(0, MAX_PROBES).map(probe))).flat();
 }

@@ -12,5 +12,6 @@ export const lldbEntry: EngineEntry = {
     return request.pid !== undefined && (await find(request.pid)).length > 0;
   },
   discover: () => find(),
+  diagnose: async () => (await import("./diagnose.ts")).diagnose(),
   load: async () => (await import("./engine.ts")).engine,
 };

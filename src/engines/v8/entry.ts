@@ -4,6 +4,12 @@ import { testLanguage } from "../../debugger/test-command.ts";
 
 const SCRIPT = /\.[cm]?[jt]sx?$/i;
 
+/** A package's commands often have no extension. */
+async function hasNodeShebang(program: string): Promise<boolean> {
+  const file = await (await import("../../platform/executable.ts")).identify(program);
+  return file?.format === "script" && /(?:^|[\s/])node(?:js)?(?:\s|$)/.test(file.shebang);
+}
+
 export function v8Entry(settings: AdapterSettings): EngineEntry {
   return {
     name: "v8",
@@ -15,7 +21,8 @@ export function v8Entry(settings: AdapterSettings): EngineEntry {
           (request.form === "command" ||
             request.form === "url" ||
             testLanguage(request) === "javascript" ||
-            (request.form === "program" && SCRIPT.test(request.program))),
+            (request.form === "program" && (SCRIPT.test(request.program) || (await hasNodeShebang(request.program))))),
+    diagnose: async () => (await import("./diagnose.ts")).diagnose(settings),
     load: async () => (await import("./engine.ts")).createEngine(settings),
   };
 }

@@ -38,7 +38,7 @@ function attachRecipe(name: string, custom: CustomAdapter, { pid, endpoint, opti
   return { ...way, verb: "attach", arguments: { ...options, pid, processId: pid } };
 }
 
-function reach(name: string, { command, args = [], port }: CustomAdapter): Pick<Recipe, "start" | "address"> {
+export function reach(name: string, { command, args = [], port }: CustomAdapter): Pick<Recipe, "start" | "address"> {
   const address = port === undefined ? undefined : { host: "127.0.0.1", port };
   if (command === undefined) return { address };
   const [path] = findPrograms(command);

@@ -40,7 +40,7 @@ export function findBrowser(wanted = "stable", prefersEdge = false): string {
   }
   throw new RingsideError("LAUNCH_FAILED", "No Chromium, Chrome or Edge was found.", {
     detail: `Looked for: ${candidates.join(", ")}`,
-    next: "Install one, or set adapters.chrome.path in the configuration file.",
+    next: "Install one (`sudo apt install chromium`, `brew install --cask google-chrome` or `winget install Google.Chrome`), or set adapters.chrome.path in the configuration file.",
   });
 }
 

@@ -58,7 +58,7 @@ export async function lldbRecipe(request: OpenRequest, settings: AdapterSettings
   };
 }
 
-function findAdapter(configured: string | undefined): string {
+export function findAdapter(configured: string | undefined): string {
   const names = configured ? [configured] : ["lldb-dap", "lldb-vscode"];
   const [found] = names.flatMap((name) => findPrograms(name, USUAL_FOLDERS));
   if (found) return found;
