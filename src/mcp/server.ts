@@ -1,8 +1,9 @@
-import { Server } from "@modelcontextprotocol/sdk/server/index.js";
+import type { Server } from "@modelcontextprotocol/sdk/server/index.js";
 import { ErrorCode, ListToolsRequestSchema, McpError } from "@modelcontextprotocol/sdk/types.js";
 import type { Sessions } from "../debugger/sessions.ts";
 import type { Pipeline } from "../safety/pipeline.ts";
 import { callerOf, type Request } from "./caller.ts";
+import { CheckedServer } from "./checked-server.ts";
 import { getPrompt, listPrompts } from "./prompts.ts";
 import { callFor, listResources, listTemplates } from "./resources.ts";
 import { trackRoots } from "./roots.ts";
@@ -44,7 +45,10 @@ export interface McpServer {
 
 export function createServer(parts: ServerParts): McpServer {
   const { pipeline, sessions, version } = parts;
-  const server = new Server({ name: "ringside", version }, { capabilities: CAPABILITIES, instructions: INSTRUCTIONS });
+  const server = new CheckedServer(
+    { name: "ringside", version },
+    { capabilities: CAPABILITIES, instructions: INSTRUCTIONS },
+  );
   const clientRoots = trackRoots(server, parts.defaultRoots);
   const underWay = new Set<Promise<unknown>>();
   const settled = () => Promise.allSettled(underWay);

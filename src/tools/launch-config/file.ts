@@ -40,10 +40,12 @@ export function readConfiguration(workspace: string, name: string): { fields: Fi
   const { value } = readJsonc(file, { lastKeyWins: true });
   const document = isFields(value) ? value : {};
   const configurations = objectsIn(document.configurations);
-  const found = configurations.find((fields) => fields.name === name);
+  // An accent may be one character or two, and looks the same.
+  const isNamed = (fields: Fields) => typeof fields.name === "string" && fields.name.normalize() === name.normalize();
+  const found = configurations.find((fields) => fields.name === name) ?? configurations.find(isNamed);
   if (found) return { fields: forThisPlatform(found), inputs: objectsIn(document.inputs) };
 
-  const compound = objectsIn(document.compounds).find((fields) => fields.name === name);
+  const compound = objectsIn(document.compounds).find(isNamed);
   if (compound)
     throw new RingsideError("UNSUPPORTED", `${JSON.stringify(name)} is a compound of several configurations.`, {
       next: "Launch each of them in a call of its own.",
