@@ -259,7 +259,12 @@ export class Sessions {
     if (request.kind === "launch" && request.form === "program" && !existsSync(request.program))
       throw new RingsideError("FILE_NOT_FOUND", "There is no such program.", {
         detail: request.program,
-        next: "Check the path, and build the program if it is compiled.",
+        next: "Check the path, and build the program if it is compiled. PATH is not searched.",
+      });
+    if (request.kind === "launch" && request.form === "program")
+      throw new RingsideError("UNSUPPORTED", "That is not a program that any engine recognises.", {
+        detail: request.program,
+        next: `Give an executable, a Python, JavaScript or TypeScript file, or a Go package; or give engine. ${next}`,
       });
     throw new RingsideError("UNSUPPORTED", `No engine takes this ${request.kind} request.`, { next });
   }

@@ -12,8 +12,11 @@ export function positionText({ file, line }: SourcePosition): string {
   return `${fileName(file)}:${line}`;
 }
 
-function whereText({ source, module, moduleOffset, address }: Frame): string | undefined {
+function whereText({ function: name, source, module, moduleOffset, address }: Frame): string | undefined {
   if (source) return positionText(source);
+  // In a stripped program, only the address tells one frame from the next.
+  if (!name && module !== undefined && moduleOffset === undefined && address !== undefined)
+    return `${hex(address)} in ${module}`;
   if (module !== undefined) return moduleOffset === undefined ? module : `${module}+${hex(moduleOffset)}`;
   return address === undefined ? undefined : hex(address);
 }

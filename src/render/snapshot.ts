@@ -26,7 +26,8 @@ export const WHOLE: Detail = { ...TRIAGE, context: 3, locals: Number.POSITIVE_IN
 export function snapshotSection(snapshot: Snapshot, detail: Detail): Section {
   const { stop, thread, stack, frame, source, watches } = snapshot;
   const position = stack.frames[frame]?.source;
-  const heading = threadRow(thread, stop.crash !== undefined && thread.id === stop.thread);
+  const faulted = stop.crash !== undefined && stop.reason !== "test failure";
+  const heading = threadRow(thread, faulted && thread.id === stop.thread);
   const excerpt = position && source ? excerptRows(source.lines, position.line, detail.context) : [];
   const file = position && (detail.headings || !source) ? [fileRow(source?.path ?? position.file, !!source)] : [];
   const outdated = source && (source.differs || excerpt.length === 0);

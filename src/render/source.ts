@@ -29,5 +29,9 @@ export function excerptRows(file: string[], line: number, context: number): Row[
 }
 
 export function fileRow(path: string, found: boolean): Row {
-  return { kind: "file", text: `${found ? "source" : "source not found"}: ${path}`, fields: { path, found } };
+  return {
+    kind: "file",
+    text: `${found ? "source" : "source not in a permitted folder"}: ${path}`,
+    fields: { path, found },
+  };
 }

@@ -7,6 +7,7 @@ import { clipped } from "./text.ts";
 
 const MODULES_EXPLAINED = 3;
 const NOTES_EACH = 5;
+const SUMMARY_LINES = 20;
 /** The labels under which crash reporters keep the program's last words. */
 const LAST_WORDS = /assert|fatal|abort|panic|crash.?reason/i;
 const LAST_WORDS_SHOWN = { count: 2, label: 60, value: 600 };
@@ -21,8 +22,25 @@ export function crashRows({ summary, code, name, location, details }: Crash): Ro
   return [
     { kind: "summary", text: summary, fields: { summary } },
     { kind: "crash", text: heading, fields: { code, name, location } },
-    ...details.map(({ label, value }) => ({ kind: "detail", text: `${label}: ${value}`, fields: { label, value } })),
+    ...details.map(detailRow),
   ];
+}
+
+/** A failed test has no fault address, so its code needs no row of its own. */
+export function testFailureRows({ summary, code, details }: Crash): Row[] {
+  return [...summaryRows(summary.startsWith(code) ? summary : `${code}: ${summary}`), ...details.map(detailRow)];
+}
+
+/** Later lines are marked, so that none passes for a frame or a local. The last row holds all that remain. */
+function summaryRows(summary: string): Row[] {
+  const [first = "", ...later] = summary.split(/\r?\n/).filter((line) => line.trim() !== "");
+  const rest = later.splice(SUMMARY_LINES).join("\n");
+  const texts = [first, ...[...later, ...(rest ? [rest] : [])].map((line) => `| ${line}`)];
+  return texts.map((text) => ({ kind: "summary", text, fields: { summary: text } }));
+}
+
+function detailRow({ label, value }: Crash["details"][number]): Row {
+  return { kind: "detail", text: `${label}: ${value}`, fields: { label, value } };
 }
 
 /** `cause` belongs beside the crash. `rest` goes last, as all of it can fill a hundred pages. */

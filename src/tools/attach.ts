@@ -28,7 +28,7 @@ export const attach = defineTool({
     pid: pid.optional(),
     endpoint: text(1000).optional().describe("HOST:PORT, URL, or tcp:/npipe: of a WinDbg server"),
     profile: text(200).optional(),
-    engine,
+    engine: engine.describe("As for debug_launch, or lldb, hyperdbg"),
     noninvasive: z.boolean().optional(),
     debugger: text(64).optional().describe("In a running LLDB: an id, or new"),
     ...waiting,

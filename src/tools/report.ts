@@ -7,7 +7,13 @@ import { newOutputSection } from "../render/output.ts";
 import type { Result } from "../render/result.ts";
 import { BRIEF, changesSection, snapshotSection, TRIAGE, WHOLE } from "../render/snapshot.ts";
 import { joined, type Section, sessionResult } from "../render/state.ts";
-import { annotationSections, crashRows, descriptionRow, missingSymbolsSection } from "../render/triage.ts";
+import {
+  annotationSections,
+  crashRows,
+  descriptionRow,
+  missingSymbolsSection,
+  testFailureRows,
+} from "../render/triage.ts";
 import type { ToolContext } from "./tool.ts";
 
 /** A stop that comes just before the deadline is still read. */
@@ -58,9 +64,10 @@ async function stopSection(session: Session, { sourceRoots, job }: ToolContext, 
 
   const whole = { ...WHOLE, frames: view.depth ?? WHOLE.frames };
   const annotations = annotationSections(target.info.annotations ?? [], style === "whole");
+  const causeRows = reason === "test failure" ? testFailureRows : crashRows;
   if (triage)
     return joined(
-      { rows: [descriptionRow(target.info.description), ...(crash ? crashRows(crash) : [])] },
+      { rows: [descriptionRow(target.info.description), ...(crash ? causeRows(crash) : [])] },
       annotations.cause,
       { notes: crash ? [] : ["This dump records no crash. For a hang, call debug_snapshot with all_threads."] },
       failedConditions(session),

@@ -35,6 +35,8 @@ test("pytest stops in each failing test, and not at a failure that is expected",
 test("unittest stops at failures and failing subtests", async () => {
   const first = await run("python", "python -m unittest test_cases");
   await expectFailure(first, ["Cases.test_equal", /expected\W+b'/, /actual\W+a'/], ["words", "['a']"]);
+  expect(first.text).toMatch(/^AssertionError: .*\n\| /m);
+  expect(first.text).not.toMatch(/faulting|^AssertionError$/m);
   await expectFailure(await next(), ["(number=2)", /> 16 /, /expected\W+1/, /actual\W+2/], ["number", "= 2"]);
   expect((await next()).head).toMatch(/exited.* 1\b/);
 });

@@ -18,6 +18,7 @@ import { Values } from "./values.ts";
 const CHILD_MS = 30_000;
 /** The launch request stays open while the program is held at its entry. */
 const LAUNCH_MS = 24 * 3_600_000;
+const STRIPPED = "The program has no debug information. Launch its source, or build it without stripping.";
 const FAILURES = { launch: "LAUNCH_FAILED", attach: "ATTACH_FAILED", dump: "DUMP_DAMAGED" } as const;
 const ORIGINS = { launch: "launched", attach: "attached", dump: "dump" } as const;
 
@@ -43,7 +44,8 @@ export async function openTarget(
     if (!(error instanceof RingsideError) || !(error instanceof AdapterError || error.code === "HOST_DIED"))
       return error;
     const detail = [error.detail, transport.diagnostics.trim()].filter(Boolean).join("\n");
-    return new RingsideError(FAILURES[request.kind], `${adapter.name} could not open the target.`, { detail });
+    const next = detail.includes("could not open debug info") ? STRIPPED : undefined;
+    return new RingsideError(FAILURES[request.kind], `${adapter.name} could not open the target.`, { detail, next });
   };
   try {
     const connection = await transport.open(job);
@@ -57,7 +59,10 @@ export async function openTarget(
     followEvents(connection, adapter, info, listener, transport);
     adapter.connected?.(parts, { runner, transport });
     followChildren(connection, adapter, recipe, request, context);
-    void connection.closed.then(() => runner.end({ kind: "failed", cause: lossText(info) }));
+    void connection.closed.then(() => {
+      runner.end({ kind: "failed", cause: lossText(info) });
+      if (runner.state.kind === "failed" && info.origin === "launched") transport.abandon();
+    });
     const settled = new Promise<TargetState>((resolve) => {
       changed = (state) => state.kind !== "running" && resolve(state);
     });

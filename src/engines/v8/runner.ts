@@ -51,6 +51,8 @@ export class Runner implements Execution {
   start: (() => Promise<unknown>) | undefined;
   /** The first script of the user's own stops at its first statement. */
   stopsAtEntry = false;
+  /** The launched script is itself a package's, so there may be no script of the user's own. */
+  entryIsLibrary = false;
   readonly #parts: RunnerParts;
   readonly #changes = new Changes();
   #entryBreakpoint: string | undefined;
@@ -198,7 +200,7 @@ export class Runner implements Execution {
       if (!loading || isInternal(loading.url)) return undefined;
       await sites.settled();
       if (loading.isModule && loading.url.startsWith("file:")) await this.#watchExceptions();
-      if (this.stopsAtEntry && !isLibrary(loading.file)) await this.#breakAtStart(loading);
+      if (this.stopsAtEntry && (this.entryIsLibrary || !isLibrary(loading.file))) await this.#breakAtStart(loading);
       return reached(await sites.forLoad(loading));
     }
     if (reason === "exception" || reason === "promiseRejection") {

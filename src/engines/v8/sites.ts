@@ -84,7 +84,8 @@ export class Sites {
   }
 
   #whyWaiting(id: number, location: Location): string {
-    if (location.kind !== "line") return "no loaded script has a function of this name yet";
+    if (location.kind !== "line")
+      return "no loaded script has a function of this name yet; in a package, give node_modules/PATH:LINE";
     if (this.#realFiles.has(id)) return "no loaded script is this file, or has a source map that names it, yet";
     return isAbsolute(location.file) && !location.file.includes("*") && !isShare(location.file)
       ? "there is no such file, and no loaded source map names it"

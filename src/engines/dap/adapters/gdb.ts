@@ -19,6 +19,7 @@ export const gdb: Adapter = {
   expressionEffects: nativeEffects,
   context: (expression) => (mayCall(expression) ? "watch" : "hover"),
   isTrue: (value) => !/^(?:false|0|0x0|-0)(?:$| )/.test(value),
+  frame: (frame) => (frame.function === "???" ? { ...frame, function: undefined } : frame),
   isSystem: ({ source }) => !source || SYSTEM_SOURCE.test(source.file),
   // Only on Windows does the program share gdb's own output.
   output: ({ output: text }) => (process.platform === "win32" ? { stream: "stdout", text } : undefined),

@@ -6,6 +6,7 @@ import type { Target } from "../../../debugger/target.ts";
 import { RingsideError } from "../../../errors.ts";
 import { backgroundJob, timeLeft } from "../../../platform/job.ts";
 import { createScratch } from "../../../platform/scratch.ts";
+import { isLibrary } from "../scripts.ts";
 import { connectInspector } from "../socket.ts";
 import type { IsolateParts } from "../target.ts";
 import { testEnvironment } from "../testing/environment.ts";
@@ -29,14 +30,10 @@ export async function launchNode(
   const isFile = request.form === "program" && subject !== "";
   const follows = request.followChildren ?? true;
   const cwd = request.cwd ?? (isFile ? dirname(subject) : process.cwd());
-  if (
-    !statSync(cwd, { throwIfNoEntry: false })?.isDirectory() ||
-    (isFile && !statSync(subject, { throwIfNoEntry: false }))
-  )
-    throw new RingsideError(
-      "FILE_NOT_FOUND",
-      `${isFile ? `The program ${subject} or its` : "The"} folder ${cwd} does not exist.`,
-    );
+  if (isFile && !statSync(subject, { throwIfNoEntry: false }))
+    throw new RingsideError("FILE_NOT_FOUND", `The program ${subject} does not exist.`);
+  if (!statSync(cwd, { throwIfNoEntry: false })?.isDirectory())
+    throw new RingsideError("FILE_NOT_FOUND", `The folder ${cwd} does not exist.`);
   const env = tests ? testEnvironment(cwd, request.env) : request.env;
   const folders = [cwd, ...(isFile ? [dirname(subject)] : [])];
   const origin = { root: cwd, overrides: overridesOf(request.options, settings) };
@@ -57,6 +54,7 @@ export async function launchNode(
     target.holdAtEntry();
     target.stdin = program;
     target.execution.stopsAtEntry = stopsAtEntry;
+    target.execution.entryIsLibrary = isFile && isLibrary(subject);
     return target;
   };
   const adopt = (child: Announcement) => void listener.child((own) => open(child, { listener: own }));

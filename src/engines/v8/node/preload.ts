@@ -21,7 +21,8 @@ function pauseBeforeModules(): void {
   const prototype = Module.prototype as Module & { _compile: Compile };
   const compile = prototype._compile;
   prototype._compile = function (content, filename, ...rest) {
-    if (!/[\\/]node_modules[\\/]/.test(filename)) {
+    // The main module, whose id is a dot, may be wanted for its entry even in a package.
+    if (this.id === "." || !/[\\/]node_modules[\\/]/.test(filename)) {
       const { exports } = this;
       const settle = (value: unknown) =>
         Object.defineProperty(this, "exports", { value, writable: true, enumerable: true, configurable: true });

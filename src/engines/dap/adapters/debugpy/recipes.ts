@@ -49,6 +49,7 @@ async function launch(request: LaunchRequest, configured: string | undefined, jo
     scratch,
     verb: "launch",
     arguments: {
+      ...(form === "module" && { rules: ownCodeRules(program) }),
       ...options,
       ...PRESENTATION,
       [form]: program,
@@ -65,6 +66,16 @@ async function launch(request: LaunchRequest, configured: string | undefined, jo
       redirectOutput: false,
     },
   };
+}
+
+/** The package that is launched is the user's code, even where it is installed as a library. A test runner is not. */
+function ownCodeRules(module: string) {
+  const [name = ""] = module.split(".");
+  if (name === "pytest" || name === "unittest") return undefined;
+  const folders = ["python3*", "Lib", "*-packages"];
+  return folders.flatMap((folder) =>
+    [`${name}/**`, `${name}.py`].map((end) => ({ path: `**/${folder}/${end}`, include: true })),
+  );
 }
 
 async function attach(request: AttachRequest, configured: string | undefined, job: Job): Promise<Recipe> {
