@@ -1,0 +1,102 @@
+// Kills the target, the host or adapter, or the server at a random moment, and looks at what is left.
+import { once } from "node:events";
+import { setTimeout as delay } from "node:timers/promises";
+import { importProduct } from "../../scripts/lib/product.mjs";
+import { eventually, kill } from "./processes.mjs";
+import { check, launch, PATIENT, withServer } from "./server.mjs";
+
+const WARNING = /may be left/;
+/** Longer than a call waits. */
+const NOTICE_MS = 55_000;
+const LATEST_MS = { opening: 800, working: 300 };
+
+/** A seeded source of numbers from 0 to 1. */
+export function seeded(seed) {
+  let state = seed;
+  return () => {
+    state = (Math.imul(state, 1664525) + 1013904223) >>> 0;
+    return state / 2 ** 32;
+  };
+}
+
+/** Keeps the only session moving, between its breakpoint and steps, until it ends. */
+async function keepBusy(server) {
+  for (;;)
+    for (const tool of ["debug_step", "debug_continue"]) {
+      const reply = await server.call(tool, PATIENT);
+      if (/^\S+ (?:exited|failed)/.test(reply)) return reply;
+    }
+}
+
+function pidOf(victim, server, worker, alone) {
+  if (victim === "server") return server.pid;
+  if (victim === "target" && alone) return alone.pid;
+  const pattern = victim === "helper" ? worker.helper : /worker(?:\.\w+)?$/;
+  // A launcher has the program in its command line too.
+  return server.started().findLast(({ command }) => pattern.test(command) && !command.includes("/launcher "))?.pid;
+}
+
+async function windowsPidOf(server, alone) {
+  return alone?.address.pid ?? Number(/pid (\d+)/.exec(await server.call("debug_sessions"))?.[1]);
+}
+
+/** As Task Manager would. Windows has nothing like a SIGKILL to the Unix process beneath. */
+async function terminate(windowsPid) {
+  const runtime = (await importProduct("src/platform/windows.ts")).windowsRuntime();
+  await once(runtime.spawn(runtime.node, ["-e", `process.kill(${windowsPid})`], { stdio: "ignore" }), "exit");
+}
+
+/** `victim` is target, helper or server; `origin` launched or attached; `phase` opening or working. */
+export async function killOnce(worker, { victim, origin, phase }, random) {
+  const alone = origin === "attached" ? await worker.alone() : undefined;
+  const open = async (server) => {
+    if (!alone) return launch(server, worker);
+    await server.call("debug_attach", { engine: worker.engine, ...alone.address, ...PATIENT });
+    await server.call("debug_breakpoints", { at: [worker.loop] });
+  };
+  const afterMs = Math.round(random() * LATEST_MS[phase]);
+  try {
+    const said = await withServer(async (server) => {
+      const opened = open(server);
+      const work = opened.then(() => keepBusy(server)).then(String, String);
+      if (phase === "working") await opened;
+      await delay(afterMs);
+      const [find, end] =
+        worker.windows && victim === "target"
+          ? [windowsPidOf, terminate]
+          : [() => pidOf(victim, server, worker, alone), kill];
+      const pid = await eventually(() => find(server, alone));
+      check(pid, "There was nothing to kill.");
+      await end(pid);
+      const answer = await Promise.race([work, delay(NOTICE_MS, null, { ref: false })]);
+      check(answer !== null, "The session did not notice.");
+      if (victim === "server") return answer;
+      if (victim === "helper" && !alone) await server.nothingLeft("before the close");
+      const closed = await server.call("debug_close").catch(String);
+      await server.call("debug_sessions");
+      await server.nothingLeft("after the close");
+      return `${answer}\n${closed}`;
+    });
+    if (!alone || victim === "target") return;
+    const warned = victim === "helper" && WARNING.test(said);
+    check(warned || (await alone.runs()), `The process does not run, and nothing said so:\n${said}`);
+  } catch (error) {
+    throw new Error(`${victim} killed after ${afterMs} ms of ${phase}, ${origin}: ${error.message}`);
+  } finally {
+    alone?.end();
+  }
+}
+
+/** Each round kills every victim, with a launched and with an attached target. Every second one does so as it opens. */
+export async function kills(worker, rounds, random) {
+  const victims = ["target", ...(worker.helper ? ["helper"] : []), "server"];
+  const faults = [];
+  for (let round = 0; round < rounds; round++)
+    for (const origin of ["launched", "attached"])
+      for (const victim of victims)
+        await killOnce(worker, { victim, origin, phase: round % 2 ? "opening" : "working" }, random).catch((error) =>
+          faults.push(error.message),
+        );
+  check(faults.length === 0, faults.join("\n"));
+  return `${rounds * 2 * victims.length} kills, nothing left`;
+}

@@ -1,0 +1,67 @@
+// Scenarios of size. Each throws if the server misses its goal, and otherwise returns its figures in words.
+import { timed } from "../measure.mjs";
+import { usage } from "./processes.mjs";
+import { check, launch, PATIENT, withServer } from "./server.mjs";
+
+const MEMORY_LIMIT_MB = 200;
+/** V8's young generation alone grows to 48 MB, and a handle may be closing. */
+const SLACK = { memory: 64, handles: 3 };
+
+/** Repeats `work`, and compares the end with the state after the first quarter. */
+async function staysFlat(server, count, work) {
+  let early;
+  const spent = await timed(async () => {
+    for (let done = 1; done <= count; done++) {
+      await work();
+      if (done === Math.ceil(count / 4)) early = usage(server.pid);
+    }
+  });
+  const late = usage(server.pid);
+  const figures = `${early.memory} to ${late.memory} MB, ${early.handles} to ${late.handles} handles`;
+  for (const [what, slack] of Object.entries(SLACK)) check(late[what] <= early[what] + slack, `Not flat: ${figures}`);
+  return `${figures}, ${(spent / count).toFixed(0)} ms each`;
+}
+
+async function step(server, session) {
+  const reply = await server.call("debug_step", { session, ...PATIENT });
+  check(reply.startsWith(`${session} stopped`), reply);
+}
+
+export const sessions = (worker, count) =>
+  withServer(async (server) => {
+    const ids = await Promise.all(Array.from({ length: count }, () => launch(server, worker)));
+    check(new Set(ids).size === count, `Sessions share an id: ${ids}`);
+    await Promise.all(ids.map((session) => step(server, session)));
+    await Promise.all(ids.map((session) => server.call("debug_close", { session })));
+    await server.nothingLeft("after closing");
+    return `peak ${usage(server.pid).peak} MB`;
+  });
+
+export const cycles = (worker, count) =>
+  withServer(async (server) => {
+    const figures = await staysFlat(server, count, async () =>
+      server.call("debug_close", { session: await launch(server, worker) }),
+    );
+    await server.nothingLeft("after closing");
+    return figures;
+  });
+
+export const steps = (worker, count) =>
+  withServer(async (server) => {
+    const session = await launch(server, worker);
+    return staysFlat(server, count, () => step(server, session));
+  });
+
+export const output = ({ engine, program }, megabytes) =>
+  withServer(async (server) => {
+    const spent = await timed(async () => {
+      let reply = await server.call("debug_launch", { engine, program, args: [`${megabytes}`], ...PATIENT });
+      while (/^\S+ running/.test(reply)) reply = await server.call("debug_wait", PATIENT);
+      check(/^\S+ exited: 0/.test(reply), reply);
+    });
+    const end = await server.call("debug_output", { match: "done" });
+    check(/stdout: done$/m.test(end), `The last line is missing:\n${end}`);
+    const { peak } = usage(server.pid);
+    check(peak < MEMORY_LIMIT_MB, `The server took ${peak} MB.`);
+    return `peak ${peak} MB, ${(spent / 1000).toFixed(1)} s`;
+  });
