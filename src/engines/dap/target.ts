@@ -2,8 +2,8 @@ import { setTimeout as delay } from "node:timers/promises";
 import type { Abilities } from "../../debugger/abilities.ts";
 import type { Disposition, Module } from "../../debugger/model.ts";
 import type { Target, TargetInfo } from "../../debugger/target.ts";
-import { RingsideError } from "../../errors.ts";
 import { backgroundJob } from "../../platform/job.ts";
+import { feedStdin } from "../../platform/stdin.ts";
 import type { Adapter, Parts } from "./adapter.ts";
 import { orElse } from "./connection.ts";
 import { disassemblyOf, memoryOf, writesOf } from "./native.ts";
@@ -14,7 +14,6 @@ import type { Transport } from "./transport.ts";
 
 const CONDITION_MS = 5000;
 const DETACH_MS = 4000;
-const MAX_UNREAD_INPUT = 2 ** 20;
 const FALSE_VALUES = /^(?:false|0|0\.0|0x0+|nil|null|None|''|"")$/i;
 
 export interface TargetParts extends Parts {
@@ -65,19 +64,11 @@ function abilitiesOf(parts: TargetParts): Partial<Abilities> {
       remove: (id) => change(() => sites.remove(id)),
     },
     writes: writesOf(parts),
-    stdin: request.kind === "launch" ? { write: async (text) => feed(transport, text) } : undefined,
+    stdin: request.kind === "launch" ? { write: async (text) => feedStdin(transport.stdin, text) } : undefined,
     ...adapter.abilities?.(parts),
   };
   const { memory, registers, disassembly, commands, sources } = all;
   return info.origin === "dump" ? { memory, registers, disassembly, commands, sources } : all;
-}
-
-function feed({ stdin }: Transport, text: string): void {
-  if (!stdin?.writable || stdin.writableLength > MAX_UNREAD_INPUT)
-    throw new RingsideError("WRITE_FAILED", "The program takes no input now.", {
-      next: "Let it run and read what it has.",
-    });
-  stdin.write(text);
 }
 
 async function modulesOf({ connection, frames }: Parts): Promise<Module[]> {
@@ -100,6 +91,7 @@ async function close(parts: TargetParts, disposition: Disposition): Promise<stri
   const alive = origin !== "dump" && state.kind !== "exited" && state.kind !== "failed";
   if (alive && origin === "launched" && !isChild && disposition !== "terminate" && adapter.endsWhatItLaunched)
     return `${await close(parts, "terminate")} This debugger cannot let go of a program that it launched.`;
+  transport.closing = true;
   // Ending the tree is quicker and surer than asking.
   const asks = alive && (origin === "attached" || isChild || !transport.ownsAdapter || disposition !== "terminate");
   const suspends = disposition === "suspend" && connection.capabilities.supportSuspendDebuggee === true;

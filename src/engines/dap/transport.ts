@@ -27,6 +27,8 @@ export class Transport {
   programEnded: KeptProcess["ended"] | undefined;
   /** The program's standard input, where we hold it. */
   stdin: Writable | undefined;
+  /** Set once the session closes, when the adapter's end is expected. */
+  closing = false;
   readonly #recipe: Recipe;
   readonly #output: (output: Output) => void;
   readonly #kept: KeptProcess[] = [];
@@ -52,6 +54,11 @@ export class Transport {
 
   note(text: string): void {
     this.diagnostics = (this.diagnostics + text).slice(-DIAGNOSTICS_KEPT);
+  }
+
+  /** The adapter has died. Its program would run on unwatched until the close. */
+  abandon(): void {
+    if (!this.closing) for (const kept of this.#kept) void kept.end();
   }
 
   /** With `spare`, a launched program is left to run on. */
