@@ -215,6 +215,7 @@ export interface HostMethods {
   launchProgram(args: Launch): undefined;
   /** From here on the host exits if the link is lost. */
   connectKernel(args: KernelAttach): undefined;
+  isRunning(args: { pid: number }): boolean;
   writeInput(args: { text: string }): undefined;
   /** Asks for an event until one is answered without `breakIn`, or the wait ends. */
   breakIn(args: object): undefined;

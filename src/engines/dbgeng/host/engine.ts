@@ -128,6 +128,10 @@ export class HostedEngine {
   async drain(status: number): Promise<void> {
     this.#draining = true;
     await this.call("setStatus", { status, byLine: false });
+    await this.waitForBreak();
+  }
+
+  async waitForBreak(): Promise<void> {
     const waiting = this.call("wait", {});
     this.breakIn();
     await waiting;

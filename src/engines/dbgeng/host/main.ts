@@ -2,6 +2,7 @@
 import { setTimeout as delay } from "node:timers/promises";
 import type { Disposition } from "../../../debugger/model.ts";
 import { serveHost } from "../../../platform/host/serve.ts";
+import { isRunning } from "../../../platform/is-running.ts";
 import type { HostMethods } from "../addon.ts";
 import { HostedEngine } from "./engine.ts";
 import { HostedKernel } from "./kernel.ts";
@@ -34,6 +35,7 @@ const OWN_METHODS: { [Name in keyof HostMethods]: (args: Parameters<HostMethods[
     return kernel.connect();
   },
   writeInput: ({ text }) => feed?.(text),
+  isRunning: ({ pid }) => isRunning(pid),
   breakIn: () => engine.breakIn(),
   answer({ status, breakIn }) {
     if (!released) engine.answer(status, breakIn);

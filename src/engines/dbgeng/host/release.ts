@@ -1,6 +1,6 @@
 // Leaving a live target. This is the host's work, as it must also be done when the server has been killed.
 import type { Disposition } from "../../../debugger/model.ts";
-import { BREAK_CODES, INT3, type LastEvent, STATUS, WAKE_CODE } from "../addon.ts";
+import { BREAK_CODES, INT3, isMoving, type LastEvent, STATUS, WAKE_CODE } from "../addon.ts";
 import type { HostedEngine } from "./engine.ts";
 
 /** DEBUG_END_* */
@@ -10,6 +10,8 @@ const END = { terminate: 1, detach: 2 };
 export async function release(engine: HostedEngine, disposition: Disposition): Promise<boolean> {
   await engine.standStill();
   if (disposition !== "terminate") await engine.call("freeChildren", {});
+  // The server may have gone between starting a move and waiting for it, and a move cannot be taken back.
+  if (isMoving((await engine.call("lastEvent", {})).status)) await engine.waitForBreak();
   const last = await engine.call("lastEvent", {});
   if (last.status === STATUS.noDebuggee) return false;
   if (disposition !== "terminate") {

@@ -13,7 +13,7 @@ const OUTCOMES: Record<Disposition, string> = {
 /** Has the host leave the target and exit. Returns what became of the target. */
 export async function releaseTarget(link: Link, disposition: Disposition, state: TargetState): Promise<string> {
   if (!link.host.alive)
-    return state.kind === "failed" ? `The session had failed: ${state.cause}.` : "The engine had gone.";
+    return state.kind === "failed" ? `The session had failed: ${state.cause}.` : "The process had already ended.";
   const impatient = setTimeout(() => void link.host.close(0), RELEASE_MS);
   const released = await link.call("release", { disposition }).catch(() => undefined);
   clearTimeout(impatient);

@@ -15,6 +15,7 @@ import type { Runner, Sequel } from "./runner.ts";
 import { saveDump } from "./save.ts";
 import { Sites } from "./sites.ts";
 import { Stepper } from "./stepping.ts";
+import { watchForVanishing } from "./vanishing.ts";
 import { writesOf } from "./writes.ts";
 
 /** DEBUG_EVENT_BREAKPOINT */
@@ -78,6 +79,8 @@ export class LiveTarget extends DbgEngTarget {
       this.execution = this.#execution();
       this.breakpoints = this.#breakpoints();
     }
+    if (!info.kernel && !parts.throughServer && info.origin !== "dump")
+      watchForVanishing(link, processes, () => this.#vanished());
     const refused = explain("WRITE_FAILED", "The program takes no more input", "Let it run and read what it has.");
     if (launched) this.stdin = { write: (text) => link.call("writeInput", { text }).catch(refused) };
   }
@@ -214,6 +217,13 @@ export class LiveTarget extends DbgEngTarget {
     this.#lastThread = stop.thread;
     if (this.#process !== root) stop.process = `${programName(this.#process)}, pid ${this.#process.facts.pid}`;
     this.enter({ kind: "stopped", stop });
+  }
+
+  #vanished(): void {
+    if (this.#closing) return;
+    this.#closing = true;
+    this.enter({ kind: "exited", code: undefined });
+    void this.#parts.link.host.close(0);
   }
 
   #failed(): void {
