@@ -4,7 +4,7 @@ const loaded = { exports: {} };
 process.dlopen(loaded, addonPath);
 const addon = loaded.exports;
 let id = 0;
-const execute = (text) => addon.invoke(++id, "execute", { command: text, limit: 100_000 });
+const execute = (text) => addon.invoke(++id, "execute", { command: text, limit: 100_000, asTyped: true });
 
 (async () => {
   await addon.start(engineFolder, () => {});
@@ -15,9 +15,12 @@ const execute = (text) => addon.invoke(++id, "execute", { command: text, limit: 
   for (let round = 0; round < Number(rounds); round++) {
     const started = performance.now();
     const { hresult } = await execute(command);
-    if (hresult !== 0) addon.halt(1);
+    if (hresult !== 0) throw new Error(`HRESULT ${hresult}`);
     times.push(performance.now() - started);
   }
   require("node:fs").writeFileSync(report, JSON.stringify(times));
   addon.halt(0);
-})().catch(() => addon.halt(1));
+})().catch((error) => {
+  require("node:fs").writeFileSync(report, `${error.message}\n${error.output}`);
+  addon.halt(1);
+});

@@ -1,5 +1,5 @@
 #include <pthread.h>
-#include <unistd.h>
+#include <unistd.h>  // clang-format off: the test names these lines
 struct item { int price; int qty; };
 static int big[100000] = {[70000] = 7};
 volatile int mode;

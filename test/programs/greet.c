@@ -2,7 +2,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-int main(int argc, char **argv) {
+int main(int argc, char** argv) {
   printf("%s|%s|%s\n", getenv("GREETING"), getenv("PLACE"), argv[argc - 1]);
   return 0;
 }

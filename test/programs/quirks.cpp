@@ -1,10 +1,10 @@
 // Prints its arguments and input, counts calls of an operator, and meets signals.
+#include <sys/prctl.h>
+#include <unistd.h>
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
-#include <sys/prctl.h>
-#include <unistd.h>
 
 int calls = 0;
 struct Money {
