@@ -1,5 +1,6 @@
 import type { Binding, BreakpointSite, Location } from "../../debugger/model.ts";
 import { hex } from "../../debugger/numbers.ts";
+import { matchesWildcard } from "../../debugger/wildcard.ts";
 import { ACCESS_VIOLATION } from "./crash.ts";
 import { CODE, type Code, findRoutine, MODULE_BASES, stem } from "./image.ts";
 import type { Inspector } from "./inspector.ts";
@@ -81,9 +82,7 @@ export class BreakpointTable {
 }
 
 function matches(pattern: string, module: string): boolean {
-  const literals = pattern.split(/\*+/).map((part) => part.replace(/\W/g, "\\$&"));
-  const whole = new RegExp(`^${literals.join(".*")}$`, "i");
-  return whole.test(module) || whole.test(stem(module));
+  return matchesWildcard(pattern, module) || matchesWildcard(pattern, stem(module));
 }
 
 export function isOrderSource(file: string): boolean {
