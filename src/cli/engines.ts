@@ -1,5 +1,4 @@
 import type { EngineEntry } from "../debugger/engine.ts";
-import { offerToBatches } from "../debugger/grouping/engines.ts";
 import { dapEntries } from "../engines/dap/entry.ts";
 import { dbgEngEntry } from "../engines/dbgeng/entry.ts";
 import { hyperDbgEntry } from "../engines/hyperdbg/entry.ts";
@@ -10,14 +9,12 @@ import type { Flags } from "./flags.ts";
 
 /** The engines, in the order in which they are offered a request. */
 export function listEngines({ mock, enginePath, symbols, kernel, hyperDbg, adapters }: Flags): EngineEntry[] {
-  const engines = mock
-    ? [mockEntry]
-    : [
-        lldbEntry,
-        hyperDbgEntry(hyperDbg),
-        v8Entry(adapters),
-        ...dapEntries(adapters),
-        dbgEngEntry({ enginePath, symbols, kernel }),
-      ];
-  return offerToBatches(engines);
+  if (mock) return [mockEntry];
+  return [
+    lldbEntry,
+    hyperDbgEntry(hyperDbg),
+    v8Entry(adapters),
+    ...dapEntries(adapters),
+    dbgEngEntry({ enginePath, symbols, kernel }),
+  ];
 }

@@ -1,8 +1,8 @@
 // A grouping as one page with no script and no outside file. A dump's text goes only between tags, through `text`.
 import { createHash } from "node:crypto";
 import type { CrashGroup, Grouping } from "../debugger/grouping/batch.ts";
-import { causeText, caveats, framesText, headline } from "../debugger/grouping/words.ts";
 import { visible } from "../render/envelope.ts";
+import { causeText, caveats, framesText, headline } from "../render/grouping.ts";
 import { counted } from "../render/text.ts";
 import { evidenceLines, stackLines } from "./triage-text.ts";
 

@@ -1,8 +1,8 @@
 // A grouping for a terminal or a program. A dump's text reaches neither with its control characters.
 import type { CrashGroup, Grouping } from "../debugger/grouping/batch.ts";
-import { causeText, caveats, framesText, headline } from "../debugger/grouping/words.ts";
 import { visible, visibleJson } from "../render/envelope.ts";
 import { frameRow, stackSection } from "../render/frames.ts";
+import { causeText, caveats, framesText, headline } from "../render/grouping.ts";
 import { clipped } from "../render/text.ts";
 
 const BAR_WIDTH = 30;

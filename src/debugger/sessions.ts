@@ -5,6 +5,7 @@ import { Changes } from "./changes.ts";
 import { EFFECTS, type Effect } from "./effects.ts";
 import type { EngineEntry, FoundDebugger, OpenContext, OpenRequest } from "./engine.ts";
 import { Family } from "./family.ts";
+import { Batches } from "./grouping/batches.ts";
 import { cancellableBy } from "./jobs.ts";
 import type { Disposition } from "./model.ts";
 import { Session } from "./session.ts";
@@ -39,6 +40,8 @@ interface Slot {
 /** Opens, finds and closes the sessions of one client. */
 export class Sessions {
   onListChanged: (() => void) | undefined;
+  /** They open dumps outside any session, and end with the sessions. */
+  readonly batches: Batches;
   readonly #options: SessionsOptions;
   readonly #slots = new Map<string, Slot>();
   readonly #changes = new Changes();
@@ -51,6 +54,7 @@ export class Sessions {
 
   constructor(options: SessionsOptions) {
     this.#options = options;
+    this.batches = new Batches(options.engines);
   }
 
   /** Those that are being opened count too. */
@@ -154,12 +158,13 @@ export class Sessions {
     return (await this.#track(Promise.all(closings))).at(-1) ?? "";
   }
 
-  /** Ends everything, opens under way included; no session can be opened afterwards. */
+  /** Ends everything, batches and opens under way included; no session can be opened afterwards. */
   async closeAll(): Promise<void> {
     this.#shutdown.abort();
     await Promise.allSettled([
       ...[...this.#slots.values()].map(({ session }) => this.close(session)),
       ...this.#pending,
+      this.batches.closeAll(),
     ]);
   }
 

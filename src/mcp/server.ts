@@ -39,7 +39,7 @@ export interface McpServer {
   sessions: Sessions;
   /** Resolves when the calls now under way have ended. */
   settled(): Promise<unknown>;
-  /** Ends the connection, its calls and its debug sessions. */
+  /** Ends the connection, its calls, its debug sessions and its batches of dumps. */
   close(): Promise<void>;
 }
 

@@ -38,7 +38,8 @@ export class HttpClient {
 
   /** Dropping it would cost its owner no more than a new `initialize`. */
   get dispensable(): boolean {
-    return this.#responses.size === 0 && this.#mcp.sessions.count === 0;
+    const { sessions } = this.#mcp;
+    return this.#responses.size === 0 && sessions.count === 0 && sessions.batches.count === 0;
   }
 
   async handle(request: IncomingMessage, response: ServerResponse, body: Body): Promise<void> {

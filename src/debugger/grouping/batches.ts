@@ -1,0 +1,97 @@
+import { RingsideError } from "../../errors.ts";
+import { type Job, timeLeft } from "../../platform/job.ts";
+import type { EngineEntry } from "../engine.ts";
+import type { Batch, Grouping } from "./batch.ts";
+
+const MAX_RUNNING = 2;
+/** A batch that nobody has asked about for this long is ended and forgotten. */
+const KEPT_MS = 30 * 60_000;
+const PROGRESS_MS = 1000;
+
+/** Of all clients, as each batch starts several engines. */
+const running = new Set<Batch>();
+
+interface Started {
+  batch: Batch;
+  /** Resolves once its engines are gone, however it ended. */
+  ended: Promise<unknown>;
+  expiry: NodeJS.Timeout;
+}
+
+/** One client's batches. Each outlives the call that started it, until a later one takes its result. */
+export class Batches {
+  readonly #engines: readonly EngineEntry[];
+  /** By path and symbols. */
+  readonly #started = new Map<string, Started>();
+  #closed = false;
+
+  constructor(engines: readonly EngineEntry[]) {
+    this.#engines = engines;
+  }
+
+  get count(): number {
+    return this.#started.size;
+  }
+
+  /** Starts a batch or picks it up, and waits until the job's deadline. Cancelling the job cancels the batch. */
+  async group(path: string, symbols: string | undefined, job: Job): Promise<{ grouping: Grouping; whole: boolean }> {
+    const { Batch } = await import("./batch.ts");
+    if (this.#closed) throw new RingsideError("CANCELLED", "The grouping was cancelled.");
+    const key = JSON.stringify([path, symbols]);
+    const started =
+      this.#started.get(key) ?? this.#start(key, () => new Batch({ path, symbols, engines: this.#engines }));
+    started.expiry.refresh();
+    const whole = (await endsInTime(started, job)) || job.signal.aborted;
+    if (whole) {
+      await this.#end(key, started);
+      await started.batch.finished;
+    }
+    return { grouping: started.batch.grouping(), whole };
+  }
+
+  /** Resolves when their engines are gone. No batch can be started afterwards. */
+  async closeAll(): Promise<void> {
+    this.#closed = true;
+    await Promise.all([...this.#started].map(([key, started]) => this.#end(key, started)));
+  }
+
+  #start(key: string, create: () => Batch): Started {
+    if (running.size >= MAX_RUNNING)
+      throw new RingsideError("BUSY", `At most ${MAX_RUNNING} groupings run at once.`, {
+        next: "Repeat an earlier call until it has its result, or cancel it.",
+      });
+    const batch = create();
+    running.add(batch);
+    const started: Started = {
+      batch,
+      ended: batch.finished.catch(() => {}).then(() => running.delete(batch)),
+      expiry: setTimeout(() => this.#end(key, started), KEPT_MS).unref(),
+    };
+    this.#started.set(key, started);
+    return started;
+  }
+
+  async #end(key: string, started: Started): Promise<void> {
+    clearTimeout(started.expiry);
+    if (this.#started.get(key) === started) this.#started.delete(key);
+    started.batch.cancel();
+    await started.ended;
+  }
+}
+
+/** Whether the batch ended, well or badly, before the job's deadline or cancellation. */
+function endsInTime({ batch, ended }: Started, job: Job): Promise<boolean> {
+  return new Promise((resolve) => {
+    const finish = (inTime: boolean) => {
+      clearTimeout(timer);
+      clearInterval(ticker);
+      job.signal.removeEventListener("abort", giveUp);
+      resolve(inTime);
+    };
+    const giveUp = () => finish(false);
+    const timer = setTimeout(giveUp, job.signal.aborted ? 0 : timeLeft(job));
+    const ticker = setInterval(() => job.progress(`Read ${batch.done} dumps`), PROGRESS_MS);
+    job.signal.addEventListener("abort", giveUp);
+    void ended.then(() => finish(true));
+  });
+}
