@@ -1,5 +1,5 @@
 /** Every error a caller can meet, with the next step given when the thrower knows no better one. Codes are stable. */
-export const ERROR_CATALOGUE = {
+const ERROR_CATALOGUE = {
   INVALID_ARGUMENT: "Correct the argument and call again.",
   UNKNOWN_TOOL: "List the tools to see those that this server offers.",
   FORBIDDEN: "Ask the operator to start the server with a policy that permits this.",
@@ -41,7 +41,7 @@ export const ERROR_CATALOGUE = {
 
 export type ErrorCode = keyof typeof ERROR_CATALOGUE;
 
-export interface ErrorExtras {
+interface ErrorExtras {
   /** Replaces the catalogue's next step. Our own words only. */
   next?: string;
   /** Text from a target or an engine. It is shown inside the untrusted envelope. */

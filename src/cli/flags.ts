@@ -42,7 +42,9 @@ export interface Flags {
 }
 
 /** What a configuration file says. Its `http` only describes the listener, which `--http` switches on. */
-export type FileSettings = Partial<Omit<Flags, "help" | "version" | "mock" | "config" | "http">> & {
+export type FileSettings = Partial<
+  Omit<Flags, "help" | "version" | "mock" | "config" | "kernel" | "hyperDbg" | "http">
+> & {
   http?: { port?: number; token?: string };
 };
 

@@ -5,20 +5,8 @@ import { frameRow, stackSection } from "../render/frames.ts";
 import { causeText, caveats, framesText, headline } from "../render/grouping.ts";
 import { clipped } from "../render/text.ts";
 
-const BAR_WIDTH = 30;
 const STACK_ROWS = 16;
 const MAX_CELL = 200;
-
-/** Drawn only on a terminal. */
-export function progressBar(stream: NodeJS.WriteStream) {
-  const draw = (text: string) => void (stream.isTTY && stream.write(`\r${text}\x1b[K`));
-  return {
-    show(done: number, total: number) {
-      draw(`[${"#".repeat(Math.floor((BAR_WIDTH * done) / total)).padEnd(BAR_WIDTH, "-")}] ${done}/${total}`);
-    },
-    clear: () => draw(""),
-  };
-}
 
 /** What the example's dump says: its process, its crash and the evidence. */
 export function evidenceLines({ example: { description, crash } }: CrashGroup): string[] {

@@ -7,10 +7,22 @@ import { visible } from "../render/envelope.ts";
 import { loadFlags } from "./config/load.ts";
 import { listEngines } from "./engines.ts";
 import { htmlReport } from "./triage-html.ts";
-import { jsonReport, progressBar, textReport } from "./triage-text.ts";
+import { jsonReport, textReport } from "./triage-text.ts";
 
 const USAGE = "ringside-mcp triage PATH [--json] [--html FILE] [--symbols PATH] [--dbgeng-path DIR] [--config FILE]";
+const BAR_WIDTH = 30;
 const SERVER_FLAGS = ["symbols", "dbgeng-path", "config"] as const;
+
+/** Drawn only on a terminal. */
+function progressBar(stream: NodeJS.WriteStream) {
+  const draw = (text: string) => void (stream.isTTY && stream.write(`\r${text}\x1b[K`));
+  return {
+    show(done: number, total: number) {
+      draw(`[${"#".repeat(Math.floor((BAR_WIDTH * done) / total)).padEnd(BAR_WIDTH, "-")}] ${done}/${total}`);
+    },
+    clear: () => draw(""),
+  };
+}
 
 function usageError(message: string): RingsideError {
   return new RingsideError("INVALID_ARGUMENT", message, { next: `Usage: ${USAGE}` });

@@ -3,7 +3,7 @@ import { backgroundJob } from "../platform/job.ts";
 import type { Breakpoints } from "./abilities.ts";
 import type { HitRule, LogMessage } from "./breakpoint-rules.ts";
 import { failureText } from "./failure.ts";
-import type { Binding, BreakpointSite, Location, Place } from "./model.ts";
+import type { Binding, BreakpointSite, Frame, Location, Place } from "./model.ts";
 import type { OutputLog } from "./output.ts";
 import type { Target } from "./target.ts";
 import type { Trace } from "./trace.ts";
@@ -232,12 +232,12 @@ export class BreakpointTable {
   }
 
   async #stackText(thread: number): Promise<string> {
-    const { frames } = await this.#target.stack(thread, LOGGED_FRAMES, backgroundJob(LOG_TIMEOUT_MS));
-    const lines = frames.map(({ function: name, source, module }) => [
-      name,
-      source ? `${source.file.split(/[\\/]/).at(-1)}:${source.line}` : module,
-    ]);
-    return lines.map((words) => `  at ${words.filter(Boolean).join(" ")}\n`).join("");
+    try {
+      const { frames } = await this.#target.stack(thread, LOGGED_FRAMES, backgroundJob(LOG_TIMEOUT_MS));
+      return frames.map(loggedFrame).join("");
+    } catch (error) {
+      return `  <${failureText(error)}>\n`;
+    }
   }
 
   /** Removes a breakpoint without waiting for the target, which may have ended. */
@@ -258,4 +258,9 @@ export class BreakpointTable {
       return entry;
     });
   }
+}
+
+function loggedFrame({ function: name, source, module }: Frame): string {
+  const where = source ? `${source.file.split(/[\\/]/).at(-1)}:${source.line}` : module;
+  return `  at ${[name, where].filter(Boolean).join(" ")}\n`;
 }

@@ -6,14 +6,14 @@ import { inheritedEnvironment } from "../platform/environment.ts";
 
 const VERSION_MS = 20_000;
 
-export interface Found {
+interface Found {
   name: string;
   version?: string;
   path?: string;
   note?: string;
 }
 
-export interface Missing {
+interface Missing {
   name: string;
   problem: string;
   detail?: string;

@@ -5,7 +5,7 @@ import { cancellableBy } from "./jobs.ts";
 import type { Location, StepKind } from "./model.ts";
 import type { Session } from "./session.ts";
 
-export interface ResumeOptions {
+interface ResumeOptions {
   until?: Location;
   passException?: boolean;
   reverse?: boolean;

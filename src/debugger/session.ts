@@ -33,7 +33,7 @@ const ABILITY_WORDS: Record<AbilityName, string> = {
   sources: "give its own source",
 };
 
-export interface SessionParts {
+interface SessionParts {
   id: string;
   target: Target;
   family: Family;
@@ -113,8 +113,10 @@ export class Session {
   checkAlive(): void {
     const { state } = this.target;
     if (this.closed) throw new RingsideError("NO_SESSION", `${this.id} has been closed.`);
-    if (state.kind === "exited")
-      throw new RingsideError("TARGET_ENDED", `The target of ${this.id} has exited with code ${state.code}.`);
+    if (state.kind === "exited") {
+      const code = state.code === undefined ? "" : ` with code ${state.code}`;
+      throw new RingsideError("TARGET_ENDED", `The target of ${this.id} has exited${code}.`);
+    }
     if (state.kind === "failed") throw new RingsideError("HOST_DIED", `${this.id} has failed: ${state.cause}`);
   }
 

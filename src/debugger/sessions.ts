@@ -1,7 +1,7 @@
-import { existsSync } from "node:fs";
 import { RingsideError } from "../errors.ts";
 import type { Job } from "../platform/job.ts";
 import { Changes } from "./changes.ts";
+import { chooseEngine } from "./choose-engine.ts";
 import { EFFECTS, type Effect } from "./effects.ts";
 import type { EngineEntry, FoundDebugger, OpenContext, OpenRequest } from "./engine.ts";
 import { Family } from "./family.ts";
@@ -12,12 +12,10 @@ import { Session } from "./session.ts";
 import type { AttachProfile } from "./settings.ts";
 import type { Target, TargetListener } from "./target.ts";
 
-/** The simulation stands in for every engine. */
-const SIMULATOR = "mock";
 const IDLE_CLOSURES_REMEMBERED = 100;
 const MAX_CHILDREN = 64;
 
-export interface SessionsOptions {
+interface SessionsOptions {
   engines: readonly EngineEntry[];
   profiles?: Record<string, AttachProfile>;
   forbids?: OpenContext["forbids"];
@@ -183,7 +181,7 @@ export class Sessions {
 
     this.#opening++;
     try {
-      const engine = await (await this.#choose(request, engineName)).load();
+      const engine = await (await chooseEngine(engines, request, engineName)).load();
       if (job.signal.aborted) throw cancelled();
       const target = await engine.open(request, {
         listener,
@@ -244,34 +242,6 @@ export class Sessions {
     } catch {
       if (!child.closed) await this.close(child, "resume");
     }
-  }
-
-  async #choose(request: OpenRequest, name: string | undefined): Promise<EngineEntry> {
-    const { engines } = this.#options;
-    const named = engines.find((entry) => entry.name === name || entry.name === SIMULATOR);
-    if (named) return named;
-    const next = `The engines are: ${engines.map((entry) => entry.name).join(", ")}.`;
-    if (name !== undefined) throw new RingsideError("INVALID_ARGUMENT", `There is no engine named ${name}.`, { next });
-    for (const entry of engines) if (await entry.claims(request)) return entry;
-    if (request.kind === "attach" && (request.pid ?? request.endpoint ?? request.kernel) === undefined)
-      throw new RingsideError("INVALID_ARGUMENT", "The server's flags name no target to attach to.", {
-        next: "Give pid, endpoint or profile.",
-      });
-    if (request.kind === "attach" && request.endpoint !== undefined)
-      throw new RingsideError("INVALID_ARGUMENT", "The address does not tell which debugger listens there.", {
-        next: `Give engine. ${next}`,
-      });
-    if (request.kind === "launch" && request.form === "program" && !existsSync(request.program))
-      throw new RingsideError("FILE_NOT_FOUND", "There is no such program.", {
-        detail: request.program,
-        next: "Check the path, and build the program if it is compiled. PATH is not searched.",
-      });
-    if (request.kind === "launch" && request.form === "program")
-      throw new RingsideError("UNSUPPORTED", "That is not a program that any engine recognises.", {
-        detail: request.program,
-        next: `Give an executable, a Python, JavaScript or TypeScript file, or a Go package; or give engine. ${next}`,
-      });
-    throw new RingsideError("UNSUPPORTED", `No engine takes this ${request.kind} request.`, { next });
   }
 
   #closeIfIdle(id: string): void {

@@ -1,17 +1,14 @@
 // Gathers what a stop shows. A part that cannot be read is reported, and costs none of the others.
+
 import { RingsideError } from "../errors.ts";
-import { type Job, timeLeft } from "../platform/job.ts";
-import { type SourceText, splitLines } from "../symbols/source.ts";
-import { failureText } from "./failure.ts";
+import type { Job } from "../platform/job.ts";
+import type { SourceText } from "../symbols/source.ts";
+import { endsTheCall, failureText } from "./failure.ts";
 import type { Module, Place, Stack, Stop, Thread } from "./model.ts";
 import type { ShownVariable } from "./refs.ts";
 import { SEARCH_DEPTH, type Session } from "./session.ts";
-import { frameKey, groupStacks, type StackGroup, type ThreadStack } from "./stacks.ts";
-
-/** Their symbols are then fetched side by side. */
-const THREADS_AT_ONCE = 32;
-
-export type SourceRoots = () => Promise<string[]>;
+import { readSource, type SourceRoots } from "./source.ts";
+import { frameKey } from "./stacks.ts";
 
 export type Evaluation = { expression: string } & ({ variable: ShownVariable } | { failure: string });
 
@@ -29,7 +26,7 @@ export interface Snapshot {
   failures: { part: string; why: string }[];
 }
 
-export interface SnapshotRequest extends Partial<Place> {
+interface SnapshotRequest extends Partial<Place> {
   /** How many frames to read. */
   depth: number;
   triage: boolean;
@@ -99,38 +96,4 @@ export async function evaluateEach(session: Session, expressions: string[], plac
     }
   }
   return results;
-}
-
-/** Every thread's stack, the stopped one first. `unread` counts those for which the time did not suffice. */
-export async function allStacks(session: Session, depth: number, job: Job) {
-  const first = session.stop().thread;
-  const threads = (await session.target.threads()).toSorted((a, b) => Number(b.id === first) - Number(a.id === first));
-  const stacks: ThreadStack[] = [];
-  const read = async (thread: Thread): Promise<ThreadStack> => {
-    try {
-      return { thread, stack: await session.stack(thread.id, depth, job) };
-    } catch (error) {
-      if (endsTheCall(error)) throw error;
-      return { thread, stack: { frames: [], truncated: false }, failure: failureText(error) };
-    }
-  };
-  while (stacks.length < threads.length && (stacks.length === 0 || timeLeft(job) > 0)) {
-    if (job.signal.aborted) throw new RingsideError("CANCELLED", "The call was cancelled.");
-    stacks.push(...(await Promise.all(threads.slice(stacks.length, stacks.length + THREADS_AT_ONCE).map(read))));
-  }
-  const groups: StackGroup[] = groupStacks(stacks);
-  return { groups, unread: threads.length - stacks.length };
-}
-
-/** From the target if it carries the text, else from the folders in which source may be read. */
-export async function readSource(session: Session, file: string, roots: SourceRoots): Promise<SourceText> {
-  const { target, sourceFiles } = session;
-  const carried = await target.sources?.read(file);
-  if (carried !== undefined) return { path: file, lines: splitLines(carried) };
-  return sourceFiles.read(file, [...target.info.folders, ...(await roots())], await target.sourceChecksum?.(file));
-}
-
-export function endsTheCall(error: unknown): boolean {
-  const codes = ["CANCELLED", "HOST_DIED", "NO_SUCH_THREAD", "NO_SUCH_FRAME", "NOT_STOPPED", "TARGET_ENDED"];
-  return error instanceof RingsideError && codes.includes(error.code);
 }

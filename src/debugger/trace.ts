@@ -6,7 +6,7 @@ import type { Target } from "./target.ts";
 const EVALUATION_MS = 5000;
 const MAX_VALUE_LENGTH = 100;
 
-export interface TraceHit {
+interface TraceHit {
   at: string;
   /** Undefined where an expression could not be evaluated. */
   values: (string | undefined)[];

@@ -1,10 +1,10 @@
 import { existsSync, realpathSync } from "node:fs";
 import { homedir } from "node:os";
-import { dirname, isAbsolute, relative, sep } from "node:path";
+import { dirname } from "node:path";
 import { fileURLToPath } from "node:url";
 import type { Server } from "@modelcontextprotocol/sdk/server/index.js";
 import { type RequestId, RootsListChangedNotificationSchema } from "@modelcontextprotocol/sdk/types.js";
-import { pathEffects } from "../tools/paths.ts";
+import { isInside, pathEffects } from "../tools/paths.ts";
 import { within } from "./within.ts";
 
 /** How long calls wait for the client's list. One that comes later serves later calls. */
@@ -46,9 +46,7 @@ export function workingFolder(): string[] {
     if (!isLocal(process.cwd())) return [];
     const folder = realpathSync(process.cwd());
     const home = isLocal(homedir()) && existsSync(homedir()) ? realpathSync(homedir()) : homedir();
-    const toHome = relative(folder, home);
-    const holdsHome = toHome.split(sep)[0] !== ".." && !isAbsolute(toHome);
-    return holdsHome || dirname(folder) === folder ? [] : [folder];
+    return isInside(folder, home) || dirname(folder) === folder ? [] : [folder];
   } catch {
     // The folder has been removed.
     return [];

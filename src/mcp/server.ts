@@ -24,7 +24,7 @@ const RESOURCE_NOT_FOUND = -32002;
 const CLOSE_SESSIONS_MS = 5000;
 
 /** What serves one client. */
-export interface ServerParts {
+interface ServerParts {
   pipeline: Pipeline;
   sessions: Sessions;
   version: string;

@@ -1,8 +1,7 @@
 import type { Frame, SourcePosition, Stack, Thread } from "../debugger/model.ts";
 import { hex } from "../debugger/numbers.ts";
 import { foldRecursion, type StackItem } from "../debugger/stacks.ts";
-import type { Row } from "./result.ts";
-import type { Section } from "./state.ts";
+import type { Row, Section } from "./result.ts";
 import { clipped, fileName } from "./text.ts";
 
 export const MAX_DEPTH = 50_000;

@@ -2,8 +2,7 @@ import type { Hang, HangGroup, LockWait } from "../debugger/hang/diagnose.ts";
 import type { Frame, Thread } from "../debugger/model.ts";
 import { hex } from "../debugger/numbers.ts";
 import { positionText, stackSection, threadText } from "./frames.ts";
-import type { Row } from "./result.ts";
-import type { Section } from "./state.ts";
+import type { Row, Section } from "./result.ts";
 import { clipped, counted } from "./text.ts";
 
 const NAMED_THREADS = 6;

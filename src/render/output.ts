@@ -1,7 +1,6 @@
 import type { Output } from "../debugger/model.ts";
 import type { OutputSlice } from "../debugger/output.ts";
-import type { Row } from "./result.ts";
-import type { Section } from "./state.ts";
+import type { Row, Section } from "./result.ts";
 import { clipped, counted } from "./text.ts";
 
 const NEW_LINES = 10;

@@ -5,7 +5,7 @@ import type { Format, Page } from "./format.ts";
 import type { Pages, Position } from "./pages.ts";
 import type { Result, Row } from "./result.ts";
 
-export const MAX_REPLY_BYTES = 10_000;
+const MAX_REPLY_BYTES = 10_000;
 
 // Our own text may quote a caller's arguments. These leave room for rows even where quoting doubles every byte.
 const MAX_LINE_BYTES = 1000;
@@ -16,7 +16,7 @@ const NOTE_OVERHEAD_BYTES = 4;
 const LONGEST_CUT = { cursor: "p9999999999.9999999999.9999999999", rows: 9_999_999_999, split: true };
 
 /** Takes secrets out of what is shown. */
-export interface Masking {
+interface Masking {
   line(text: string): string;
   rows(rows: Row[]): Row[];
 }

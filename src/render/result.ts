@@ -18,3 +18,13 @@ export interface Result {
   /** Our own words, shown after the envelope. Never a target's text. */
   notes: string[];
 }
+
+/** Rows and notes that make up part of a result. */
+export interface Section {
+  rows?: Row[];
+  notes?: string[];
+}
+
+export function joined(...sections: Section[]): Required<Section> {
+  return { rows: sections.flatMap(({ rows }) => rows ?? []), notes: sections.flatMap(({ notes }) => notes ?? []) };
+}

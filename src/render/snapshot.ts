@@ -1,14 +1,13 @@
 import type { Stack } from "../debugger/model.ts";
 import type { Evaluation, Snapshot } from "../debugger/snapshot.ts";
 import { frameRow, stackSection, threadRow } from "./frames.ts";
-import type { Row } from "./result.ts";
+import { joined, type Row, type Section } from "./result.ts";
 import { excerptRows, fileRow, OTHER_VERSION } from "./source.ts";
-import { joined, type Section } from "./state.ts";
 import { counted } from "./text.ts";
 import { variableRow, watchRow } from "./variables.ts";
 
 /** How much of a snapshot is shown. */
-export interface Detail {
+interface Detail {
   frames: number;
   /** Source lines on each side of the current one. */
   context: number;

@@ -1,15 +1,9 @@
 import type { FoundDebugger } from "../debugger/engine.ts";
 import { hex } from "../debugger/numbers.ts";
 import type { Session } from "../debugger/session.ts";
-import type { Result, Row } from "./result.ts";
+import { joined, type Result, type Row, type Section } from "./result.ts";
 
-/** Rows and notes that make up part of a result. */
-export interface Section {
-  rows?: Row[];
-  notes?: string[];
-}
-
-export function stateText({ closed, target: { state }, breakpoints }: Session): string {
+function stateText({ closed, target: { state }, breakpoints }: Session): string {
   if (closed) return "closed";
   if (state.kind === "failed") return `failed: ${state.cause}`;
   // Windows' status codes are known by their hexadecimal form.
@@ -21,10 +15,6 @@ export function stateText({ closed, target: { state }, breakpoints }: Session): 
   const ids = causes.filter((id) => !breakpoints.isGoal(id)).join(", ");
   if (ids) return reason === "breakpoint" ? `stopped: breakpoint ${ids}` : `stopped: ${reason}, breakpoint ${ids}`;
   return `stopped: ${causes.length > 0 && reason === "breakpoint" ? "until" : reason}`;
-}
-
-export function joined(...sections: Section[]): Required<Section> {
-  return { rows: sections.flatMap(({ rows }) => rows ?? []), notes: sections.flatMap(({ notes }) => notes ?? []) };
 }
 
 export function sessionResult(session: Session, ...sections: Section[]): Result {

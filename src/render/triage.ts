@@ -1,8 +1,7 @@
 import type { Annotation, Crash, Module } from "../debugger/model.ts";
 import type { Snapshot } from "../debugger/snapshot.ts";
 import { moduleNoteRows } from "./modules.ts";
-import type { Row } from "./result.ts";
-import type { Section } from "./state.ts";
+import type { Row, Section } from "./result.ts";
 import { clipped } from "./text.ts";
 
 const MODULES_EXPLAINED = 3;

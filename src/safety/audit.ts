@@ -9,7 +9,7 @@ import { maskText } from "./secrets.ts";
 const MAX_CLIENT_LENGTH = 200;
 
 /** Pairs a call's two lines, and is its trace id. */
-export interface CallId {
+interface CallId {
   /** Random for each start of a server, as process ids come round again. */
   run: string;
   call: number;

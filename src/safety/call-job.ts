@@ -1,6 +1,6 @@
 import type { Job } from "../platform/job.ts";
+import type { CallTrace } from "./call-trace.ts";
 import type { Caller } from "./caller.ts";
-import type { Trace } from "./trace.ts";
 
 const DEFAULT_TIMEOUT_MS = 15_000;
 /** Several clients give up on a call after a minute. */
@@ -13,11 +13,11 @@ export class CallJob implements Job {
   deadline = 0;
   readonly #timeoutMs: number;
   readonly #heartbeat: NodeJS.Timeout | undefined;
-  readonly #trace: Trace | undefined;
+  readonly #trace: CallTrace | undefined;
   #report: Caller["progress"];
   #doing = "Working";
 
-  constructor(caller: Caller, args: unknown, trace?: Trace) {
+  constructor(caller: Caller, args: unknown, trace?: CallTrace) {
     this.#trace = trace;
     const wanted = (args as { timeout_ms?: number }).timeout_ms ?? DEFAULT_TIMEOUT_MS;
     this.#timeoutMs = Math.min(wanted, MAX_TIMEOUT_MS);

@@ -2,6 +2,7 @@ import type { Effect } from "../debugger/effects.ts";
 import type { TargetState } from "../debugger/model.ts";
 import { RingsideError } from "../errors.ts";
 import { visible } from "../render/envelope.ts";
+import { clipped } from "../render/text.ts";
 import type { Plan } from "../tools/tool.ts";
 import type { Answer, Caller } from "./caller.ts";
 import type { Policy } from "./policy.ts";
@@ -27,8 +28,7 @@ const MAX_DESCRIPTION = 200;
 
 /** On one line, in a code span that it cannot close, since some clients render the question as Markdown. */
 function quoted(text: string): string {
-  const short = text.length > MAX_DESCRIPTION ? `${text.slice(0, MAX_DESCRIPTION)}...` : text;
-  return `\`${visible(short).replaceAll("`", "\\x60")}\``;
+  return `\`${visible(clipped(text, MAX_DESCRIPTION)).replaceAll("`", "\\x60")}\``;
 }
 
 function question(tool: string, { action, session }: Plan, effects: Effect[]): string {

@@ -8,15 +8,15 @@ import type { Result } from "../render/result.ts";
 import type { Plan, Tool, ToolGroup } from "../tools/tool.ts";
 import type { AuditLog, CallRecord } from "./audit.ts";
 import { CallJob } from "./call-job.ts";
+import { CallTrace } from "./call-trace.ts";
 import type { Caller } from "./caller.ts";
 import { confirm } from "./confirm.ts";
 import type { Policy } from "./policy.ts";
 import { redactRows } from "./redact.ts";
 import { masksAnything, maskText } from "./secrets.ts";
-import { Trace } from "./trace.ts";
 import { validate } from "./validate.ts";
 
-export interface PipelineParts {
+interface PipelineParts {
   tools: readonly Tool[];
   groups: readonly ToolGroup[];
   sessions: Sessions;
@@ -66,7 +66,7 @@ export class Pipeline {
     const { audit, trace: write } = this.#parts;
     const id = audit.nextCall();
     const record: CallRecord = { ...id, client: caller.name, tool: name, arguments: args, decision: "invalid" };
-    const trace = write && new Trace(write, `${id.run}-${id.call}`, name, args);
+    const trace = write && new CallTrace(write, `${id.run}-${id.call}`, name, args);
     let outcome: "ok" | ErrorCode = "ok";
     let render: (notes: string[]) => string;
     let text: string;
@@ -100,7 +100,7 @@ export class Pipeline {
     };
   }
 
-  async #run(name: unknown, sent: unknown, caller: Caller, record: CallRecord, trace?: Trace): Promise<Result> {
+  async #run(name: unknown, sent: unknown, caller: Caller, record: CallRecord, trace?: CallTrace): Promise<Result> {
     const { sessions, policy, audit } = this.#parts;
     trace?.enter("validate");
     const tool = this.#find(name);

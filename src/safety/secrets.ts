@@ -4,7 +4,7 @@ export const MASK = "[redacted]";
 
 /** `known`: only what was registered. `likely`: also whatever looks like a secret. */
 export type Reach = "known" | "likely";
-export type Span = [start: number, end: number];
+type Span = [start: number, end: number];
 
 /** Masking a shorter one would blank ordinary words, and give the secret away by where it did. */
 const MIN_KNOWN_LENGTH = 6;

@@ -1,14 +1,15 @@
 import { z } from "zod";
 import type { AttachRequest } from "../debugger/engine.ts";
-import { withAtLeast } from "../debugger/jobs.ts";
+import type { Session } from "../debugger/session.ts";
 import type { AttachProfile } from "../debugger/settings.ts";
+import type { Result } from "../render/result.ts";
 import { descriptionRow } from "../render/triage.ts";
 import { engine, pid, text, waiting } from "./arguments.ts";
 import { isLoopback } from "./endpoints.ts";
-import { loadSavedBreakpoints } from "./opening.ts";
-import { invalid, OPENING_MS, refuseUnused } from "./plans.ts";
+import { closingOnFailure, loadSavedBreakpoints, openLive } from "./opening.ts";
+import { invalid, refuseUnused } from "./plans.ts";
 import { report } from "./report.ts";
-import { defineTool } from "./tool.ts";
+import { defineTool, type ToolContext } from "./tool.ts";
 
 function profileNamed(name: string, profiles: Record<string, AttachProfile>): AttachProfile {
   const profile = Object.hasOwn(profiles, name) ? profiles[name] : undefined;
@@ -18,6 +19,15 @@ function profileNamed(name: string, profiles: Record<string, AttachProfile>): At
     `There is no profile named ${name}.`,
     names ? `The profiles are: ${names}.` : "Ask the operator to add one to the configuration.",
   );
+}
+
+async function firstReport(session: Session, context: ToolContext): Promise<Result> {
+  const { target } = session;
+  if (target.state.kind === "waiting" && !target.outlivesProcess) await session.run.wait(context.job);
+  const loaded = await loadSavedBreakpoints(session, context);
+  const triaged = target.state.kind === "stopped" && target.state.stop.crash !== undefined;
+  const description = triaged ? [] : [descriptionRow(target.info.description)];
+  return report(session, context, { style: "brief" }, { rows: [...loaded, ...description] });
 }
 
 export const attach = defineTool({
@@ -36,7 +46,7 @@ export const attach = defineTool({
   leastEffects: ["attach"],
   effects: ["attach", "host"],
   plan(args, context) {
-    const { sessions, job, observing } = context;
+    const { sessions, observing } = context;
     if (args.profile !== undefined) refuseUnused(args, ["endpoint"], "profile");
     if (/\bkey\s*=/i.test(args.endpoint ?? ""))
       throw invalid("A connection with a key is not taken as an argument.", "Ask the operator to make it a profile.");
@@ -60,25 +70,8 @@ export const attach = defineTool({
       effects: args.endpoint === undefined || isLoopback(args.endpoint) ? ["attach"] : ["attach", "host"],
       action: `Attach to ${subject}${noninvasive ? ", noninvasively" : ""}`,
       async run() {
-        const session = await sessions.open(
-          request,
-          args.engine ?? profile.engine,
-          withAtLeast(job, OPENING_MS),
-          context.sourceRoots,
-        );
-        return sessions.use(session, async () => {
-          if (session.target.state.kind === "waiting" && !session.target.outlivesProcess) await session.run.wait(job);
-          const loaded = await loadSavedBreakpoints(session, context);
-          const { info, state } = session.target;
-          const triaged = state.kind === "stopped" && state.stop.crash !== undefined;
-          return report(
-            session,
-            context,
-            { style: "brief" },
-            { rows: loaded },
-            { rows: triaged ? [] : [descriptionRow(info.description)] },
-          );
-        });
+        const session = await openLive(request, args.engine ?? profile.engine, context);
+        return sessions.use(session, () => closingOnFailure(session, context, firstReport(session, context)));
       },
     };
   },

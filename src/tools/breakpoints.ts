@@ -72,7 +72,7 @@ function planAdding(session: Session, args: Args, context: ToolContext): Plan {
   });
 }
 
-const breakpoints = defineTool({
+export const breakpoints = defineTool({
   name: "debug_breakpoints",
   group: "run",
   description: "Add (default with `at`), change or list breakpoints. `access` and `size` are for kind data.",
@@ -116,5 +116,3 @@ const breakpoints = defineTool({
     });
   },
 });
-
-export const BREAKPOINT_TOOLS = [breakpoints];

@@ -13,7 +13,7 @@ const CUT_NOTES = {
   resumed: "The target had not stopped again, so the commands after the one that resumed it were not run.",
 };
 
-const command = defineTool({
+export const command = defineTool({
   name: "debug_command",
   group: "core",
   description: "Run a command in the engine's own language, such as WinDbg's.",
@@ -45,5 +45,3 @@ const command = defineTool({
     });
   },
 });
-
-export const COMMAND_TOOLS = [command];

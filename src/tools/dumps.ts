@@ -1,9 +1,11 @@
 import { z } from "zod";
+import { combined } from "../debugger/effects.ts";
 import type { DumpRequest } from "../debugger/engine.ts";
 import { sessionResult } from "../render/state.ts";
 import { engine, inSession, path, waiting } from "./arguments.ts";
+import { closingOnFailure } from "./opening.ts";
 import { absolute, pathEffects, symbolPathEffects } from "./paths.ts";
-import { combined, sessionPlan } from "./plans.ts";
+import { sessionPlan } from "./plans.ts";
 import { report } from "./report.ts";
 import { defineTool } from "./tool.ts";
 
@@ -34,13 +36,9 @@ const open = defineTool({
       action: action.filter(Boolean).join(" "),
       async run() {
         const session = await sessions.open(request, args.engine, job, context.sourceRoots);
-        try {
-          return await sessions.use(session, () => report(session, context, { style: "brief" }));
-        } catch (error) {
-          // An error names no session, so nobody would know to close it.
-          if (!session.closed) await sessions.close(session);
-          throw error;
-        }
+        return sessions.use(session, () =>
+          closingOnFailure(session, context, report(session, context, { style: "brief" })),
+        );
       },
     };
   },

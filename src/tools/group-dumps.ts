@@ -1,8 +1,8 @@
 import { z } from "zod";
+import { combined } from "../debugger/effects.ts";
 import { finalResult, interimResult } from "../render/grouping.ts";
 import { path, waiting } from "./arguments.ts";
 import { absolute, pathEffects, symbolPathEffects } from "./paths.ts";
-import { combined } from "./plans.ts";
 import { defineTool } from "./tool.ts";
 
 export const groupDumps = defineTool({

@@ -1,6 +1,6 @@
 import { attach } from "./attach.ts";
-import { BREAKPOINT_TOOLS } from "./breakpoints.ts";
-import { COMMAND_TOOLS } from "./command.ts";
+import { breakpoints } from "./breakpoints.ts";
+import { command } from "./command.ts";
 import { DUMP_TOOLS } from "./dumps.ts";
 import { EXECUTION_TOOLS } from "./execution.ts";
 import { groupDumps } from "./group-dumps.ts";
@@ -14,7 +14,7 @@ import { SESSION_TOOLS } from "./sessions.ts";
 import { test } from "./test.ts";
 import type { Tool } from "./tool.ts";
 import { trace } from "./trace.ts";
-import { WRITE_TOOLS } from "./write.ts";
+import { write } from "./write.ts";
 
 export const TOOLS: readonly Tool[] = [
   launch,
@@ -24,10 +24,10 @@ export const TOOLS: readonly Tool[] = [
   ...SESSION_TOOLS,
   ...INSPECTION_TOOLS,
   ...READING_TOOLS,
-  ...COMMAND_TOOLS,
-  ...BREAKPOINT_TOOLS,
+  command,
+  breakpoints,
   ...EXECUTION_TOOLS,
-  ...WRITE_TOOLS,
+  write,
   ...NATIVE_TOOLS,
   ...DUMP_TOOLS,
   groupDumps,

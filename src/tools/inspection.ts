@@ -1,8 +1,9 @@
 import { z } from "zod";
+import { allStacks } from "../debugger/hang/all-stacks.ts";
 import { diagnoseHang } from "../debugger/hang/diagnose.ts";
 import { withAtLeast } from "../debugger/jobs.ts";
 import { SEARCH_DEPTH, type Session } from "../debugger/session.ts";
-import { allStacks, evaluateEach } from "../debugger/snapshot.ts";
+import { evaluateEach } from "../debugger/snapshot.ts";
 import { RingsideError } from "../errors.ts";
 import { MAX_DEPTH } from "../render/frames.ts";
 import { hangSection } from "../render/hang.ts";

@@ -1,8 +1,9 @@
 import { readFile, realpath, stat } from "node:fs/promises";
-import { resolve, sep } from "node:path";
+import { resolve } from "node:path";
 import type { Session } from "../debugger/session.ts";
 import { RingsideError } from "../errors.ts";
 import { sessionResult } from "../render/state.ts";
+import { isInside } from "./paths.ts";
 import { sessionPlan } from "./plans.ts";
 import { report } from "./report.ts";
 import type { Plan, ToolContext } from "./tool.ts";
@@ -33,9 +34,9 @@ async function readEdited({ target }: Session, file: string, context: ToolContex
   const real = (path: string) => realpath(path).catch(() => undefined);
   for (const folder of [...target.info.folders, ...(await context.sourceRoots())]) {
     const named = resolve(folder, file);
-    if (!named.startsWith(resolve(folder) + sep)) continue;
+    if (!isInside(folder, named)) continue;
     const [root, path] = await Promise.all([real(folder), real(named)]);
-    if (!root || !path?.startsWith(root + sep)) continue;
+    if (!root || !path || !isInside(root, path)) continue;
     const found = await stat(path);
     if (found.isFile() && found.size <= MAX_FILE_MB * 2 ** 20) return readFile(path, "utf8");
   }

@@ -1,6 +1,8 @@
-// What debug_launch does once it has a request, from its own arguments or from launch.json.
+// Starts a live session from a request, which comes from a tool's own arguments or from launch.json.
+
 import type { BreakpointRequest } from "../debugger/breakpoints.ts";
 import type { Effect } from "../debugger/effects.ts";
+import { combined } from "../debugger/effects.ts";
 import type { AttachRequest, LaunchRequest } from "../debugger/engine.ts";
 import { withAtLeast } from "../debugger/jobs.ts";
 import { parseLocation } from "../debugger/locations.ts";
@@ -9,9 +11,11 @@ import { breakpointRow } from "../render/breakpoints.ts";
 import type { Row } from "../render/result.ts";
 import { switchEffects, urlEffects } from "./endpoints.ts";
 import { pathEffects } from "./paths.ts";
-import { combined, OPENING_MS } from "./plans.ts";
 import { report } from "./report.ts";
 import type { Plan, ToolContext } from "./tool.ts";
+
+/** `timeout_ms` limits the wait for a stop; starting the target has at least this long. */
+const OPENING_MS = 30_000;
 
 export interface Opening {
   request: LaunchRequest | AttachRequest;
@@ -36,29 +40,44 @@ export function openingPlan(opening: Opening, context: ToolContext): Plan {
   const action = [...actionParts(opening), wanted.length > 0 && `and break at ${JSON.stringify(breakAt)}`];
 
   const start = async (session: Session) => {
-    let prepared: Row[];
-    try {
-      if (session.target.state.kind === "waiting" && request.kind === "attach") await session.run.wait(job);
-      prepared = (await opening.prepare?.(session)) ?? [];
-      if (wanted.length > 0) await session.breakpoints.add(wanted);
-      prepared.push(...(await loadSavedBreakpoints(session, context)));
-      if (!stay) await (session.target.state.kind === "stopped" ? session.run.resume({}, job) : session.run.wait(job));
-    } catch (error) {
-      // An error names no session, so nobody would know to close it.
-      if (!session.closed) await sessions.close(session, request.kind === "launch" ? "terminate" : undefined);
-      throw error;
-    }
-    const unbound = session.breakpoints.list().filter(({ binding }) => !binding.bound);
-    return report(session, context, { style: "brief" }, { rows: [...prepared, ...unbound.map(breakpointRow)] });
+    if (session.target.state.kind === "waiting" && request.kind === "attach") await session.run.wait(job);
+    const prepared = (await opening.prepare?.(session)) ?? [];
+    if (wanted.length > 0) await session.breakpoints.add(wanted);
+    prepared.push(...(await loadSavedBreakpoints(session, context)));
+    if (!stay) await (session.target.state.kind === "stopped" ? session.run.resume({}, job) : session.run.wait(job));
+    return prepared;
   };
   return {
     effects: combined(effects),
     action: action.filter(Boolean).join(" "),
     async run() {
-      const session = await sessions.open(request, opening.engine, withAtLeast(job, OPENING_MS), context.sourceRoots);
-      return sessions.use(session, () => start(session));
+      const session = await openLive(request, opening.engine, context);
+      return sessions.use(session, async () => {
+        const prepared = await closingOnFailure(session, context, start(session));
+        const unbound = session.breakpoints.list().filter(({ binding }) => !binding.bound);
+        return report(session, context, { style: "brief" }, { rows: [...prepared, ...unbound.map(breakpointRow)] });
+      });
     },
   };
+}
+
+export function openLive(
+  request: Opening["request"],
+  engine: string | undefined,
+  { sessions, job, sourceRoots }: ToolContext,
+): Promise<Session> {
+  return sessions.open(request, engine, withAtLeast(job, OPENING_MS), sourceRoots);
+}
+
+/** For the call that opened the session. An error names no session, so nobody would know to close it. */
+export async function closingOnFailure<T>(session: Session, { sessions }: ToolContext, work: Promise<T>): Promise<T> {
+  try {
+    return await work;
+  } catch (error) {
+    if (!session.closed)
+      await sessions.close(session, session.target.info.origin === "launched" ? "terminate" : undefined);
+    throw error;
+  }
 }
 
 export async function loadSavedBreakpoints(session: Session, context: ToolContext): Promise<Row[]> {

@@ -1,4 +1,4 @@
-import { resolve } from "node:path";
+import { isAbsolute, relative, resolve, sep } from "node:path";
 import type { Effect } from "../debugger/effects.ts";
 import { isElsewhere, reachesNetwork } from "../symbols/symbol-path.ts";
 
@@ -15,6 +15,12 @@ function isRemote(given: string): boolean {
 /** A path with a drive stays as it is on every system: under Wine it means something too. */
 export function absolute(path: string): string {
   return isRemote(path) || DRIVE.test(path) || LONG_DRIVE.test(path) ? path : resolve(path);
+}
+
+/** By their names alone. A folder is inside itself. */
+export function isInside(folder: string, path: string): boolean {
+  const way = relative(folder, path);
+  return !isAbsolute(way) && way.split(sep)[0] !== "..";
 }
 
 export function pathEffects(...paths: (string | undefined)[]): Effect[] {

@@ -1,4 +1,4 @@
-import { EFFECTS, type Effect } from "../debugger/effects.ts";
+import { combined, type Effect } from "../debugger/effects.ts";
 import { parseAddress } from "../debugger/literals.ts";
 import type { Place } from "../debugger/model.ts";
 import type { Session } from "../debugger/session.ts";
@@ -7,17 +7,8 @@ import type { Job } from "../platform/job.ts";
 import type { Result } from "../render/result.ts";
 import type { Plan, ToolContext } from "./tool.ts";
 
-/** `timeout_ms` limits the wait for a stop; starting the target has at least this long. */
-export const OPENING_MS = 30_000;
-
 /** What an engine's guard may find in an expression. */
 export const EXPRESSION_EFFECTS: readonly Effect[] = ["read", "execute", "write", "host"];
-
-/** Each effect once, weakest first; `read` only where there is no other. */
-export function combined(effects: readonly Effect[]): Effect[] {
-  const beyondReading = EFFECTS.filter((effect) => effect !== "read" && effects.includes(effect));
-  return beyondReading.length > 0 ? beyondReading : ["read"];
-}
 
 export function sessionPlan(
   session: Session,

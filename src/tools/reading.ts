@@ -1,7 +1,7 @@
 import { z } from "zod";
 import type { Place, SourcePosition } from "../debugger/model.ts";
 import type { Session } from "../debugger/session.ts";
-import { readSource } from "../debugger/snapshot.ts";
+import { readSource } from "../debugger/source.ts";
 import { matchesWildcard } from "../debugger/wildcard.ts";
 import { RingsideError } from "../errors.ts";
 import type { Job } from "../platform/job.ts";

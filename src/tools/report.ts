@@ -4,9 +4,9 @@ import type { Place } from "../debugger/model.ts";
 import { SEARCH_DEPTH, type Session } from "../debugger/session.ts";
 import { inSameFrame, takeSnapshot } from "../debugger/snapshot.ts";
 import { newOutputSection } from "../render/output.ts";
-import type { Result } from "../render/result.ts";
+import { joined, type Result, type Section } from "../render/result.ts";
 import { BRIEF, changesSection, snapshotSection, TRIAGE, WHOLE } from "../render/snapshot.ts";
-import { joined, type Section, sessionResult } from "../render/state.ts";
+import { sessionResult } from "../render/state.ts";
 import {
   annotationSections,
   crashRows,
@@ -22,7 +22,7 @@ const READING_MS = 10_000;
 const TRIAGE_DEPTH = 256;
 const RUNS_ON = "It runs on: debug_wait for its next stop, or debug_pause.";
 
-export interface View extends Partial<Place> {
+interface View extends Partial<Place> {
   /** `changes` is `brief` unless the target is still in the frame last shown. A crash always gets its triage. */
   style: "brief" | "changes" | "whole";
   depth?: number;

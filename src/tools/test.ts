@@ -1,10 +1,21 @@
 import { z } from "zod";
 import type { LaunchRequest } from "../debugger/engine.ts";
-import { commandWords } from "../debugger/test-command.ts";
 import { environment, location, path, waiting, word, words } from "./arguments.ts";
 import { openingPlan } from "./opening.ts";
 import { absolute } from "./paths.ts";
+import { invalid } from "./plans.ts";
 import { defineTool } from "./tool.ts";
+
+/** Splits at spaces outside quotes. A backslash is itself, as Windows paths need. */
+function commandWords(command: string): string[] {
+  const words = command.match(/(?:"[^"]*"|'[^']*'|[^\s"'])+|["']/g) ?? [];
+  if (words.length === 0 || words.some((word) => /^["']$|^(?:&&?|\|\|?|;|[<>]+)$/.test(word)))
+    throw invalid(
+      "command is one test command, with its quotes closed and no shell syntax.",
+      "Give it as in `npx vitest run`; use cwd, env and args for the rest.",
+    );
+  return words.map((word) => word.replace(/"([^"]*)"|'([^']*)'/g, "$1$2"));
+}
 
 export const test = defineTool({
   name: "debug_test",

@@ -98,7 +98,7 @@ function planInput(session: Session, args: Args, context: ToolContext): Plan {
 
 const PLANNERS = { variable: planVariable, register: planRegister, memory: planMemory };
 
-const write = defineTool({
+export const write = defineTool({
   name: "debug_write",
   group: "run",
   description: "Change a variable, register, memory or running code, or feed stdin.",
@@ -121,5 +121,3 @@ const write = defineTool({
     return PLANNERS[kind](session, target, { ...args, value }, context);
   },
 });
-
-export const WRITE_TOOLS = [write];

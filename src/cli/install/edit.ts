@@ -7,7 +7,7 @@ import { parseJsonc } from "../../platform/jsonc.ts";
 
 type Table = Record<string, unknown>;
 /** The fields to set in the entry; undefined removes it. */
-export type Change = Table | undefined;
+type Change = Table | undefined;
 
 const COMMA_TOKEN = 5;
 

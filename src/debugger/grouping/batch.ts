@@ -27,7 +27,7 @@ export interface Grouping {
   skipped: number;
 }
 
-export interface BatchOptions {
+interface BatchOptions {
   path: string;
   symbols: string | undefined;
   engines: readonly EngineEntry[];

@@ -28,7 +28,7 @@ export interface DumpReading {
   stack: Stack;
 }
 
-export interface ReadOptions {
+interface ReadOptions {
   engines: readonly EngineEntry[];
   symbols: string | undefined;
   signal: AbortSignal;
@@ -73,6 +73,9 @@ export async function readDump(file: DumpFile, options: ReadOptions): Promise<Du
     const { state, info } = target;
     if (state.kind !== "stopped") throw new RingsideError("ENGINE_FAILED", "The engine found no thread in the dump.");
     const stack = await target.stack(state.stop.thread, STACK_DEPTH, job);
+    // An engine does without what it cannot read, so the stack of one that died meanwhile may be wrong.
+    if (target.state.kind === "failed")
+      throw new RingsideError("HOST_DIED", `The dump was not read: ${target.state.cause}.`);
     return {
       name: file.name,
       description: info.description,

@@ -3,7 +3,7 @@ import { proveNative } from "./native-expression.ts";
 import { effectsOf, isOneLine } from "./syntax.ts";
 
 /** A whole command line, and its effects beyond those of the expression in its group named `expression`. */
-export type CommandRule = [pattern: string, ...effects: Effect[]];
+type CommandRule = [pattern: string, ...effects: Effect[]];
 
 /** An expression that cannot be taken for an option or a format. */
 export const EXPRESSION = "(?<expression>[^-/ ].*)";

@@ -1,5 +1,5 @@
 // What the languages' expression guards share: operands and operators must alternate, and brackets must close.
-import { EFFECTS, type Effect } from "../effects.ts";
+import { combined, EFFECTS, type Effect } from "../effects.ts";
 
 const MAX_CHARACTERS = 4000;
 const CLOSERS: Record<string, string> = { "(": ")", "[": "]", "{": "}" };
@@ -9,8 +9,7 @@ export type Proof = Effect[] | undefined;
 
 /** What is unproven can do anything, so denying any effect denies it too. */
 export function effectsOf(proof: Proof): Effect[] {
-  const beyondReading = EFFECTS.filter((effect) => effect !== "read" && (proof?.includes(effect) ?? true));
-  return beyondReading.length > 0 ? beyondReading : ["read"];
+  return combined(proof ?? EFFECTS);
 }
 
 /** An expression's strongest effects. The tools that take one declare no others. */
@@ -21,14 +20,14 @@ export function isOneLine(text: string): boolean {
   return text.length <= MAX_CHARACTERS && !/[\p{C}\p{Zl}\p{Zp}`]/u.test(text.replaceAll("\t", " "));
 }
 
-export interface Scan {
+interface Scan {
   /** The text before the rule's match. */
   before: string;
   /** The open brackets, outermost first. */
   open: string[];
 }
 
-export interface Rule {
+interface Rule {
   pattern: RegExp;
   /** What must come after it. */
   next: Expecting;

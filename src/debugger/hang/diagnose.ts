@@ -1,8 +1,9 @@
 // Why a stopped target makes no progress: what each group of threads does, who holds its locks, and any cycle.
 import { type Job, timeLeft } from "../../platform/job.ts";
+import { endsTheCall } from "../failure.ts";
 import type { Frame, Stop } from "../model.ts";
 import type { Session } from "../session.ts";
-import { endsTheCall, readSource, type SourceRoots } from "../snapshot.ts";
+import { readSource, type SourceRoots } from "../source.ts";
 import type { StackGroup } from "../stacks.ts";
 import { cyclesOf } from "./cycles.ts";
 import { type Lock, LockReader } from "./locks.ts";

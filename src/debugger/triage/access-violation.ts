@@ -3,7 +3,7 @@ import { type Access, describeAccess, isCanonical } from "./address.ts";
 import type { Evidence, ExceptionRecord } from "./evidence.ts";
 import { CODE, statusText } from "./exception-codes.ts";
 import { fillPattern } from "./fill-patterns.ts";
-import { detailsOf, type Finding, readPointer } from "./reading.ts";
+import { type Decoded, detailsOf, readPointer } from "./reading.ts";
 
 /** What Windows records on x64 for a general protection fault, which tells neither the address nor the access. */
 const NO_ADDRESS = 0xffffffffffffffffn;
@@ -17,7 +17,7 @@ const MAX_REGISTERS = 4;
 const STACK_REACH = 0x10000n;
 
 /** Access violations, in-page errors and guard pages, whose records begin alike. */
-export async function describeMemoryFault(record: ExceptionRecord, evidence: Evidence): Promise<Finding | undefined> {
+export async function describeMemoryFault(record: ExceptionRecord, evidence: Evidence): Promise<Decoded | undefined> {
   const [kind, address, status] = record.parameters;
   if (kind === undefined || address === undefined) return undefined;
   if (address === NO_ADDRESS && evidence.instruction?.effectiveAddress !== NO_ADDRESS)
@@ -34,7 +34,7 @@ export async function describeMemoryFault(record: ExceptionRecord, evidence: Evi
   };
 }
 
-async function describeProtectionFault(evidence: Evidence): Promise<Finding> {
+async function describeProtectionFault(evidence: Evidence): Promise<Decoded> {
   const found = await hiddenCause(evidence);
   return {
     summary: found ?? "Access violation with no address recorded, as for a non-canonical or misaligned one",

@@ -1,7 +1,7 @@
 import { hex } from "../numbers.ts";
 import { demangleGccType, demangleMsvcType } from "./demangle.ts";
 import type { Evidence, ExceptionRecord } from "./evidence.ts";
-import { detailsOf, type Finding, placeOf, readInt32, readPointer, readText, readUnsigned } from "./reading.ts";
+import { type Decoded, detailsOf, placeOf, readInt32, readPointer, readText, readUnsigned } from "./reading.ts";
 
 const MSVC_MAGIC = [0x19930520n, 0x19930521n, 0x19930522n, 0x01994000n];
 const MAX_CATCHABLE_TYPES = 16n;
@@ -16,7 +16,7 @@ interface CatchableType {
   record: bigint;
 }
 
-export async function describeMsvcThrow(record: ExceptionRecord, evidence: Evidence): Promise<Finding | undefined> {
+export async function describeMsvcThrow(record: ExceptionRecord, evidence: Evidence): Promise<Decoded | undefined> {
   // Where there is an image base, the tables hold offsets from it; on x86 they hold addresses.
   const [magic = 0n, object = 0n, throwInfo, imageBase = 0n] = record.parameters;
   if (throwInfo === undefined || !MSVC_MAGIC.includes(magic)) return undefined;
@@ -38,7 +38,7 @@ export async function describeMsvcThrow(record: ExceptionRecord, evidence: Evide
   });
 }
 
-export async function describeGccThrow(record: ExceptionRecord, evidence: Evidence): Promise<Finding | undefined> {
+export async function describeGccThrow(record: ExceptionRecord, evidence: Evidence): Promise<Decoded | undefined> {
   const [header] = record.parameters;
   if (!header || evidence.pointerSize !== 8 || (await readPointer(evidence, header)) !== GNU_CPP) return undefined;
   const typeInfo = await readPointer(evidence, header - 80n);
@@ -52,7 +52,7 @@ export async function describeGccThrow(record: ExceptionRecord, evidence: Eviden
   return thrown(type, message, { object: hex(object) });
 }
 
-function thrown(type: string, value: string | undefined, details: Record<string, string | undefined>): Finding {
+function thrown(type: string, value: string | undefined, details: Record<string, string | undefined>): Decoded {
   return { summary: `C++ exception ${type}${value ? `: ${value}` : ""}`, details: detailsOf(details) };
 }
 

@@ -5,7 +5,7 @@ import { describeGccThrow, describeMsvcThrow } from "./cpp-exception.ts";
 import type { Evidence, ExceptionRecord } from "./evidence.ts";
 import { CODE, knownException } from "./exception-codes.ts";
 import { fastFail } from "./fast-fail.ts";
-import { asPointer, detailsOf, type Finding, placeOf, readPointer, readText, readUnsigned } from "./reading.ts";
+import { asPointer, type Decoded, detailsOf, placeOf, readPointer, readText, readUnsigned } from "./reading.ts";
 
 const HEAP_FAILURES = new Map([
   [3n, "a block's header is corrupt"],
@@ -18,7 +18,7 @@ const HEAP_FAILURES = new Map([
 ]);
 
 /** Undefined where the record or the memory does not allow more than the code says. */
-type Decoder = (record: ExceptionRecord, evidence: Evidence) => Promise<Finding | undefined> | Finding | undefined;
+type Decoder = (record: ExceptionRecord, evidence: Evidence) => Promise<Decoded | undefined> | Decoded | undefined;
 
 const DECODERS = new Map<number, Decoder>([
   [CODE.accessViolation, describeMemoryFault],
@@ -59,7 +59,7 @@ function wordsFor(code: number): string {
   return knownException(code)?.words ?? `Exception ${hex(code)}${own}`;
 }
 
-function describeFastFail({ parameters: [value] }: ExceptionRecord): Finding | undefined {
+function describeFastFail({ parameters: [value] }: ExceptionRecord): Decoded | undefined {
   if (value === undefined) return undefined;
   const { subcode, words } = fastFail(value);
   const note = words.includes("overrun")
@@ -68,7 +68,7 @@ function describeFastFail({ parameters: [value] }: ExceptionRecord): Finding | u
   return { summary: `Fast fail: ${words}`, details: detailsOf({ subcode, note }) };
 }
 
-function describeStackOverflow({ code }: ExceptionRecord, { stackPointer }: Evidence): Finding {
+function describeStackOverflow({ code }: ExceptionRecord, { stackPointer }: Evidence): Decoded {
   return {
     summary: wordsFor(code),
     details: detailsOf({ "stack pointer": stackPointer ? hex(stackPointer) : undefined }),
@@ -76,7 +76,7 @@ function describeStackOverflow({ code }: ExceptionRecord, { stackPointer }: Evid
 }
 
 /** The parameter points at ntdll's HEAP_FAILURE_INFORMATION. Only the failures that all its versions number alike are named. */
-async function describeHeapCorruption(record: ExceptionRecord, evidence: Evidence): Promise<Finding | undefined> {
+async function describeHeapCorruption(record: ExceptionRecord, evidence: Evidence): Promise<Decoded | undefined> {
   const [information] = record.parameters;
   const version = information && (await readUnsigned(evidence, information, 4));
   if (!information || (version !== 1n && version !== 2n)) return undefined;
@@ -91,13 +91,13 @@ async function describeHeapCorruption(record: ExceptionRecord, evidence: Evidenc
   };
 }
 
-function describeClrException({ code, parameters: [result] }: ExceptionRecord): Finding | undefined {
+function describeClrException({ code, parameters: [result] }: ExceptionRecord): Decoded | undefined {
   if (result === undefined) return undefined;
   return { summary: wordsFor(code), details: detailsOf({ HRESULT: hex(BigInt.asUintN(32, result)) }) };
 }
 
 /** The parameter points at a DelayLoadInfo, whose fields are each a pointer wide. */
-async function describeDelayLoad(record: ExceptionRecord, evidence: Evidence): Promise<Finding | undefined> {
+async function describeDelayLoad(record: ExceptionRecord, evidence: Evidence): Promise<Decoded | undefined> {
   const [information] = record.parameters;
   if (!information) return undefined;
   const field = (index: number) => information + BigInt(index * evidence.pointerSize);

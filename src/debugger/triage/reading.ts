@@ -5,7 +5,7 @@ import type { Evidence } from "./evidence.ts";
 const MAX_TEXT = 512;
 
 /** What one kind of crash adds to its code and place. */
-export type Finding = Pick<Crash, "summary" | "details">;
+export type Decoded = Pick<Crash, "summary" | "details">;
 
 /** The details that have a value, in the order given. */
 export function detailsOf(values: Record<string, string | undefined>): Crash["details"] {

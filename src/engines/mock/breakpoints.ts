@@ -20,7 +20,7 @@ export interface Happening {
 
 type Trap = { where: string; springs(happening: Happening): boolean };
 
-export class BreakpointTable {
+export class Traps {
   private readonly inspector: Inspector;
   private readonly traps = new Map<number, Trap>();
 

@@ -9,7 +9,7 @@ import type { Job } from "../../platform/job.ts";
 import type { Inspector } from "./inspector.ts";
 import { expressionEffects } from "./syntax.ts";
 
-export interface CommandContext {
+interface CommandContext {
   inspector: Inspector;
   dumps: Dumps;
   /** Absent in a dump. */

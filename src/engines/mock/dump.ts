@@ -5,7 +5,7 @@ import type { Stop } from "../../debugger/model.ts";
 import { messageOf, RingsideError } from "../../errors.ts";
 import type { MachineState } from "./machine.ts";
 
-export interface SavedDump {
+interface SavedDump {
   machine: MachineState;
   stop: Stop;
 }

@@ -5,7 +5,7 @@ import { INT, LONG, narrow, pointerTo, type Type } from "./types.ts";
 export type Stored = { type: Type; address: bigint };
 export type Value = Stored | { type: Type; number: bigint };
 
-export interface Scope {
+interface Scope {
   memory: Memory;
   lookUp(name: string): Value | undefined;
   /** Puts a string literal into the program's memory. */

@@ -4,7 +4,7 @@ import type { Execution } from "../../debugger/abilities.ts";
 import type { StepKind, Stop, TargetState } from "../../debugger/model.ts";
 import type { TargetListener } from "../../debugger/target.ts";
 import { RingsideError } from "../../errors.ts";
-import { BreakpointTable, type Happening } from "./breakpoints.ts";
+import { type Happening, Traps } from "./breakpoints.ts";
 import { ACCESS_VIOLATION, crashOf } from "./crash.ts";
 import { CODE, STEP_SIZE } from "./image.ts";
 import type { Inspector } from "./inspector.ts";
@@ -29,7 +29,7 @@ export class Runner implements Execution {
   state: TargetState;
   /** Told of each instruction that has run, with its thread as it was before. */
   onInstruction: ((thread: Processor) => void) | undefined;
-  readonly breakpoints: BreakpointTable;
+  readonly breakpoints: Traps;
   private readonly inspector: Inspector;
   private readonly machine: Machine;
   private readonly listener: TargetListener;
@@ -45,7 +45,7 @@ export class Runner implements Execution {
     this.inspector = inspector;
     this.machine = inspector.machine;
     this.listener = listener;
-    this.breakpoints = new BreakpointTable(inspector);
+    this.breakpoints = new Traps(inspector);
     this.state = stopped(stop);
   }
 

@@ -10,7 +10,7 @@ export type Statement =
   | { kind: "printf"; format: string; args: Expression[] }
   | { kind: "if"; condition: Expression; yes: Statement[]; no: Statement[] };
 
-export interface Firing {
+interface Firing {
   machine: Machine;
   registers: Registers;
   /** The pseudo-registers, such as `$pid`. */

@@ -1,6 +1,6 @@
 // The C types of examples/crash/order.c, laid out as on x64.
 
-export interface Field {
+interface Field {
   name: string;
   type: Type;
   offset: number;

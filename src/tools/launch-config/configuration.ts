@@ -1,8 +1,10 @@
 // One configuration as it is read: what was taken from it, what that would do, and what was passed over.
+
 import { resolve } from "node:path";
 import { z } from "zod";
 import type { Effect } from "../../debugger/effects.ts";
 import { RingsideError } from "../../errors.ts";
+import { clipped } from "../../render/text.ts";
 import { absolute, pathEffects } from "../paths.ts";
 import { type Fields, isFields } from "./file.ts";
 import { Unusable, Variables } from "./variables.ts";
@@ -114,7 +116,7 @@ export class Configuration {
   }
 
   remark(text: string): void {
-    this.#remarks.add(text.length > MAX_REMARK_LENGTH ? `${text.slice(0, MAX_REMARK_LENGTH)}...` : text);
+    this.#remarks.add(clipped(text, MAX_REMARK_LENGTH));
   }
 
   /** Everything that was not honoured as written. It quotes the file. */

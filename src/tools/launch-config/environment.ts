@@ -1,11 +1,10 @@
 // A configuration's envFile, env and environment.
 import { existsSync, realpathSync } from "node:fs";
-import { isAbsolute, relative, sep } from "node:path";
 import { z } from "zod";
 import { messageOf } from "../../errors.ts";
 import { readSmallFile } from "../../platform/jsonc.ts";
 import { decodeText } from "../../platform/text.ts";
-import { pathEffects } from "../paths.ts";
+import { isInside, pathEffects } from "../paths.ts";
 import { type Configuration, word } from "./configuration.ts";
 import { isFields } from "./file.ts";
 
@@ -55,11 +54,6 @@ export function fromEnvFile(configuration: Configuration): Record<string, string
     }
   }
   return found;
-}
-
-function isInside(folder: string, path: string): boolean {
-  const way = relative(folder, path);
-  return !isAbsolute(way) && way.split(sep)[0] !== "..";
 }
 
 const variable = z.tuple([word.regex(/^[^=]+$/), z.union([word, z.number(), z.boolean()])]);

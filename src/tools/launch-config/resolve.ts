@@ -28,7 +28,7 @@ export interface Overrides {
   engine?: string;
 }
 
-export interface Resolved {
+interface Resolved {
   request: LaunchRequest | AttachRequest;
   engine: string;
   /** Those beyond starting or attaching. */

@@ -1,4 +1,5 @@
 // The file in which breakpoints are saved. Files are named from the project's folder, so that it can be shared.
+
 import { isAbsolute, relative, resolve, sep } from "node:path";
 import { z } from "zod";
 import { parseHitRule, parseLogMessage } from "../../debugger/breakpoint-rules.ts";
@@ -8,6 +9,7 @@ import type { BreakpointSite } from "../../debugger/model.ts";
 import { messageOf, RingsideError } from "../../errors.ts";
 import { readJsonc } from "../../platform/jsonc.ts";
 import { expression, location, text } from "../arguments.ts";
+import { isInside } from "../paths.ts";
 
 const VERSION = 1;
 
@@ -38,10 +40,9 @@ export function savedOf(
   project: string,
 ) {
   const line = site.kind === "code" && site.location.kind === "line" ? site.location : undefined;
-  const inside = line && isAbsolute(line.file) ? relative(project, line.file).split(sep) : undefined;
-  const moves = inside && inside[0] !== ".." && !isAbsolute(inside.join(sep));
+  const moves = line && isAbsolute(line.file) && isInside(project, line.file);
   return {
-    at: moves ? `./${inside.join("/")}:${line?.line}` : at,
+    at: moves ? `./${relative(project, line.file).replaceAll(sep, "/")}:${line.line}` : at,
     kind: site.kind === "code" ? undefined : site.kind,
     condition,
     hit: hit?.text,

@@ -10,7 +10,7 @@ import { breakpointRow } from "../../render/breakpoints.ts";
 import type { Row } from "../../render/result.ts";
 import { sessionResult } from "../../render/state.ts";
 import { counted } from "../../render/text.ts";
-import { pathEffects } from "../paths.ts";
+import { isInside, pathEffects } from "../paths.ts";
 import { expressionEffects, invalid, sessionPlan } from "../plans.ts";
 import type { Plan, ToolContext } from "../tool.ts";
 import { isPortable, readBreakpoints, savedOf, textOf } from "./format.ts";
@@ -20,7 +20,7 @@ const DEFAULT_FILE = join(".ringside", "breakpoints.json");
 /** The client's root that holds the program, else its first, else the program's own folder. */
 async function projectOf({ target }: Session, { sourceRoots }: ToolContext): Promise<string | undefined> {
   const [roots, { folders }] = [await sourceRoots(), target.info];
-  const holder = roots.find((root) => folders.some((folder) => join(folder, "/").startsWith(join(root, "/"))));
+  const holder = roots.find((root) => folders.some((folder) => isInside(root, folder)));
   return holder ?? roots[0] ?? (target.info.origin === "launched" ? folders[0] : undefined);
 }
 

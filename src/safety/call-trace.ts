@@ -1,14 +1,15 @@
 import { visible } from "../render/envelope.ts";
+import { clipped } from "../render/text.ts";
 import { loggable } from "./redact-arguments.ts";
 import { maskText } from "./secrets.ts";
 
 const MAX_LINE_LENGTH = 600;
 const REMINDER_MS = 5000;
 
-export type Stage = "validate" | "plan" | "policy" | "confirm" | "audit" | "run" | "render";
+type Stage = "validate" | "plan" | "policy" | "confirm" | "audit" | "run" | "render";
 
 /** What `--verbose` says of one call. A stage is written as it begins, so the last line places a stall. */
-export class Trace {
+export class CallTrace {
   readonly #write: (line: string) => void;
   readonly #id: string;
   readonly #started = performance.now();
@@ -36,7 +37,8 @@ export class Trace {
   }
 
   #line(text: string): void {
-    const shown = text.length > MAX_LINE_LENGTH ? `${text.slice(0, MAX_LINE_LENGTH)}...` : text;
-    this.#write(`[${this.#id}] +${(performance.now() - this.#started).toFixed(1)}ms ${visible(shown)}`);
+    this.#write(
+      `[${this.#id}] +${(performance.now() - this.#started).toFixed(1)}ms ${visible(clipped(text, MAX_LINE_LENGTH))}`,
+    );
   }
 }
