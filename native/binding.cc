@@ -25,8 +25,8 @@ Method findMethod(const std::string& name) {
   static const Methods all = [] {
     Methods methods{{"joinServer", joinServer}};
     for (const auto family :
-         {breakpointMethods, clientMethods, controlMethods, executionMethods, kernelMethods, memoryMethods,
-          moduleMethods, processMethods, regionMethods, registerMethods, remoteMethods, symbolRowMethods, stackMethods,
+         {breakpointMethods, clientMethods, controlMethods, executionMethods, expressionMethods, kernelMethods,
+          memoryMethods, moduleMethods, processMethods, registerMethods, remoteMethods, symbolRowMethods, stackMethods,
           symbolMethods, threadMethods, typeMethods, variableMethods}) {
       methods.merge(family());
     }

@@ -13,10 +13,7 @@ Value addBreakpoint(Debugger& debugger, const Value& arguments) {
       "AddBreakpoint");
   ULONG id = 0;
   try {
-    const ULONG access = DEBUG_BREAK_WRITE | (arguments["onRead"].flag() ? DEBUG_BREAK_READ : 0);
-    if (size) check(breakpoint->SetDataParameters(size.u32(), access), "SetDataParameters");
-    check(breakpoint->SetOffset(arguments["address"].u64()), "SetOffset");
-    check(breakpoint->AddFlags(DEBUG_BREAKPOINT_ENABLED), "AddFlags");
+    armBreakpoint(*breakpoint, arguments);
     check(breakpoint->GetId(&id), "GetId");
   } catch (...) {
     debugger.control->RemoveBreakpoint2(breakpoint);
@@ -55,6 +52,14 @@ Value findLine(Debugger& debugger, const Value& arguments) {
 }
 
 }  // namespace
+
+void armBreakpoint(IDebugBreakpoint2& breakpoint, const Value& arguments) {
+  const Value& size = arguments["size"];
+  const ULONG access = DEBUG_BREAK_WRITE | (arguments["onRead"].flag() ? DEBUG_BREAK_READ : 0);
+  if (size) check(breakpoint.SetDataParameters(size.u32(), access), "SetDataParameters");
+  check(breakpoint.SetOffset(arguments["address"].u64()), "SetOffset");
+  check(breakpoint.AddFlags(DEBUG_BREAKPOINT_ENABLED), "AddFlags");
+}
 
 Methods breakpointMethods() {
   return {{"addBreakpoint", addBreakpoint}, {"removeBreakpoint", removeBreakpoint}, {"findLine", findLine}};

@@ -25,7 +25,6 @@ STDMETHODIMP OutputCapture::Output(ULONG mask, PCWSTR text) {
   const std::wstring_view piece(text);
   const size_t room = limit_ - captured_.text.size();
   captured_.text += piece.substr(0, room);
-  captured_.hasErrors |= (mask & (DEBUG_OUTPUT_ERROR | DEBUG_OUTPUT_EXTENSION_WARNING)) != 0;
   if (piece.size() > room) {
     captured_.overflowed = true;
     if (stopOnOverflow_) control_->SetInterrupt(DEBUG_INTERRUPT_PASSIVE);

@@ -28,7 +28,6 @@ class Callback : public Interface {
 struct CapturedOutput {
   std::wstring text;
   bool overflowed = false;
-  bool hasErrors = false;
 };
 
 class OutputCapture final : public Callback<IDebugOutputCallbacksWide, IID_IDebugOutputCallbacksWide> {

@@ -64,11 +64,19 @@ Value execute(Debugger& debugger, const Value& arguments) {
                            : executeVerbatim(debugger.control.get(), DEBUG_OUTCTL_THIS_CLIENT, command);
   debugger.client->FlushCallbacks();
   CapturedOutput output = debugger.output.take();
-  ULONG status = DEBUG_STATUS_NO_DEBUGGEE;
-  debugger.control->GetExecutionStatus(&status);
-  return Record{{"hresult", static_cast<uint32_t>(code)}, {"output", std::move(output.text)},
-                {"overflowed", output.overflowed},        {"hasErrors", output.hasErrors},
-                {"prompted", debugger.input.wasAsked()},  {"status", status}};
+  return Record{{"hresult", static_cast<uint32_t>(code)},
+                {"output", std::move(output.text)},
+                {"overflowed", output.overflowed},
+                {"prompted", debugger.input.wasAsked()},
+                {"status", debugger.status()}};
+}
+
+// Unlike `execute`, this runs in the borrowed process and leaves the user's own thread and frame selected.
+Value consult(Debugger& debugger, const Value& arguments) {
+  debugger.output.begin(arguments["limit"].u32(), true);
+  executeVerbatim(debugger.control.get(), DEBUG_OUTCTL_THIS_CLIENT, arguments["command"].text());
+  debugger.client->FlushCallbacks();
+  return debugger.output.take().text;
 }
 
 Value disassemble(Debugger& debugger, const Value& arguments) {
@@ -118,6 +126,7 @@ Methods controlMethods() {
           {"bugcheck", bugcheck},
           {"selectScope", selectScope},
           {"execute", execute},
+          {"consult", consult},
           {"disassemble", disassemble},
           {"trapContext", trapContext}};
 }

@@ -66,8 +66,7 @@ Debugger::Debugger(const std::wstring& folder, EngineThread& engineThread, const
                                   kIgnoreRecordedPdbPath | kNoUnqualifiedLoads | kNoErrorDialogs |
                                   kIgnoreEnvironmentPath | kAutoPublics | kNoImageSearch | kNoPrompts),
         "SetSymbolOptions");
-  // An empty path becomes `srv*`, with which an engine that has symsrv.dll would ask Microsoft's store by itself.
-  check(symbols->SetSymbolPathWide(folder.c_str()), "SetSymbolPath");
+  setSymbolPath({});
   // Last, so that the engine is never left holding callbacks of a half-made object.
   client->SetOutputCallbacksWide(&output);
   client->SetInputCallbacks(&input);
@@ -81,6 +80,25 @@ uint32_t Debugger::awaitAnswer() {
   view.restore();
   output = outer;
   return status;
+}
+
+// An empty path becomes `srv*`, with which an engine that has symsrv.dll would ask Microsoft's store by itself.
+void Debugger::setSymbolPath(const std::wstring& path) const {
+  check(symbols->SetSymbolPathWide((path.empty() ? libraries.folder : path).c_str()), "SetSymbolPath");
+}
+
+ULONG Debugger::status() const {
+  ULONG current = DEBUG_STATUS_NO_DEBUGGEE;
+  control->GetExecutionStatus(&current);
+  return current;
+}
+
+LastEvent Debugger::lastEvent() const {
+  LastEvent last{};
+  ULONG eventThread = 0;
+  control->GetLastEventInformation(&last.type, &last.process, &eventThread, &last.details, sizeof last.details, nullptr,
+                                   nullptr, 0, nullptr);
+  return last;
 }
 
 HANDLE Debugger::symbolHandle() const {

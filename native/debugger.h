@@ -12,6 +12,15 @@
 
 namespace ringside {
 
+struct LastEvent {
+  ULONG type;
+  ULONG process;
+  union {
+    DEBUG_LAST_EVENT_INFO_EXCEPTION exception;
+    DEBUG_LAST_EVENT_INFO_BREAKPOINT breakpoint;
+  } details;
+};
+
 struct Debugger {
   Debugger(const std::wstring& folder, EngineThread& engineThread, const Emit& emitEvent);
   // Joins the debug server at `connection`, and sets nothing there but what belongs to our own client.
@@ -19,6 +28,10 @@ struct Debugger {
 
   // dbghelp knows the current process by the engine's handle for it, in dumps too.
   HANDLE symbolHandle() const;
+  void setSymbolPath(const std::wstring& path) const;
+  // DEBUG_STATUS_NO_DEBUGGEE where the engine cannot say.
+  ULONG status() const;
+  LastEvent lastEvent() const;
   uint32_t awaitAnswer();
 
   EngineThread& thread;
@@ -45,6 +58,11 @@ struct Debugger {
 // Makes a thread current, which for a live kernel's processor takes an exchange with the kernel.
 void selectThread(Debugger& debugger, ULONG thread);
 
+// Gives a new breakpoint its `address`, with `size` and `onRead` for data, and enables it.
+void armBreakpoint(IDebugBreakpoint2& breakpoint, const Value& arguments);
+// A register's bytes as the frame in view has them, or nothing if the engine cannot say.
+std::optional<Bytes> readRegister(Debugger& debugger, ULONG index);
+
 // src/engines/dbgeng/addon.ts has the arguments and result of each method.
 using Method = Value (*)(Debugger& debugger, const Value& arguments);
 using Methods = std::map<std::string, Method>;
@@ -53,11 +71,11 @@ Methods breakpointMethods();
 Methods clientMethods();
 Methods controlMethods();
 Methods executionMethods();
+Methods expressionMethods();
 Methods kernelMethods();
 Methods memoryMethods();
 Methods moduleMethods();
 Methods processMethods();
-Methods regionMethods();
 Methods registerMethods();
 Methods remoteMethods();
 Methods stackMethods();

@@ -24,12 +24,6 @@ Value goLive(Debugger& debugger, const Value&) {
   return {};
 }
 
-ULONG statusOf(Debugger& debugger) {
-  ULONG status = DEBUG_STATUS_NO_DEBUGGEE;
-  debugger.control->GetExecutionStatus(&status);
-  return status;
-}
-
 Value setStatus(Debugger& debugger, const Value& arguments) {
   debugger.view.settle(arguments["scope"]);
   debugger.control->SetCodeLevel(arguments["byLine"].flag() ? DEBUG_LEVEL_SOURCE : DEBUG_LEVEL_ASSEMBLY);
@@ -46,38 +40,24 @@ Value wait(Debugger& debugger, const Value&) {
 }
 
 Value lastEvent(Debugger& debugger, const Value&) {
-  ULONG type = 0, process = 0, thread = 0, frame = 0;
-  union {
-    DEBUG_LAST_EVENT_INFO_EXCEPTION exception;
-    DEBUG_LAST_EVENT_INFO_BREAKPOINT breakpoint;
-  } extra{};
-  debugger.control->GetLastEventInformation(&type, &process, &thread, &extra, sizeof extra, nullptr, nullptr, 0,
-                                            nullptr);
-  const ULONG status = statusOf(debugger);
-  if (status == DEBUG_STATUS_BREAK && type != DEBUG_EVENT_EXCEPTION) {
+  const LastEvent last = debugger.lastEvent();
+  const ULONG status = debugger.status();
+  ULONG frame = 0;
+  if (status == DEBUG_STATUS_BREAK && last.type != DEBUG_EVENT_EXCEPTION) {
     debugger.symbols->GetCurrentScopeFrameIndexEx(DEBUG_FRAME_DEFAULT, &frame);
   }
-  Record event{{"status", status}, {"frame", frame}, {"type", type}, {"process", process}};
-  if (type == DEBUG_EVENT_EXCEPTION) {
-    event.push_back({"record", describeException(extra.exception.ExceptionRecord)});
-    event.push_back({"firstChance", extra.exception.FirstChance != 0});
+  Record event{{"status", status}, {"frame", frame}, {"type", last.type}, {"process", last.process}};
+  if (last.type == DEBUG_EVENT_EXCEPTION) {
+    event.push_back({"record", describeException(last.details.exception.ExceptionRecord)});
+    event.push_back({"firstChance", last.details.exception.FirstChance != 0});
   }
   return event;
-}
-
-Value threadContext(Debugger& debugger, const Value& arguments) {
-  debugger.view.borrow(arguments["scope"]);
-  return debugger.view.threadContext();
 }
 
 }  // namespace
 
 Methods executionMethods() {
-  return {{"goLive", goLive},
-          {"setStatus", setStatus},
-          {"wait", wait},
-          {"lastEvent", lastEvent},
-          {"threadContext", threadContext}};
+  return {{"goLive", goLive}, {"setStatus", setStatus}, {"wait", wait}, {"lastEvent", lastEvent}};
 }
 
 }  // namespace ringside

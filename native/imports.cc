@@ -5,15 +5,34 @@
 #include "error.h"
 
 namespace ringside {
+namespace {
+
+// A table that ends in an entry without a name, or null.
+const IMAGE_IMPORT_DESCRIPTOR* importsOf(const BYTE* base) {
+  const auto* start = reinterpret_cast<const IMAGE_DOS_HEADER*>(base);
+  const auto* headers = reinterpret_cast<const IMAGE_NT_HEADERS*>(base + start->e_lfanew);
+  const DWORD imports = headers->OptionalHeader.DataDirectory[IMAGE_DIRECTORY_ENTRY_IMPORT].VirtualAddress;
+  return imports ? reinterpret_cast<const IMAGE_IMPORT_DESCRIPTOR*>(base + imports) : nullptr;
+}
+
+}  // namespace
+
+HMODULE boundImport(HMODULE importer, const char* name) {
+  const auto* base = reinterpret_cast<const BYTE*>(importer);
+  for (auto* entry = importsOf(base); entry && entry->Name; entry++) {
+    if (lstrcmpiA(reinterpret_cast<const char*>(base + entry->Name), name) != 0) continue;
+    HMODULE bound = nullptr;
+    GetModuleHandleExW(GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS | GET_MODULE_HANDLE_EX_FLAG_UNCHANGED_REFCOUNT,
+                       *reinterpret_cast<const LPCWSTR*>(base + entry->FirstThunk), &bound);
+    return bound;
+  }
+  return nullptr;
+}
 
 void replaceImport(HMODULE importer, const char* name, void* replacement) {
   if (!importer) return;
   auto* base = reinterpret_cast<BYTE*>(importer);
-  const auto* start = reinterpret_cast<const IMAGE_DOS_HEADER*>(base);
-  const auto* headers = reinterpret_cast<const IMAGE_NT_HEADERS*>(base + start->e_lfanew);
-  const DWORD imports = headers->OptionalHeader.DataDirectory[IMAGE_DIRECTORY_ENTRY_IMPORT].VirtualAddress;
-  if (!imports) return;
-  for (auto* entry = reinterpret_cast<const IMAGE_IMPORT_DESCRIPTOR*>(base + imports); entry->Name; entry++) {
+  for (auto* entry = importsOf(base); entry && entry->Name; entry++) {
     if (!entry->OriginalFirstThunk) continue;
     const auto* wanted = reinterpret_cast<const IMAGE_THUNK_DATA*>(base + entry->OriginalFirstThunk);
     for (auto** slot = reinterpret_cast<void**>(base + entry->FirstThunk); wanted->u1.Ordinal; wanted++, slot++) {

@@ -5,6 +5,8 @@
 #include "code_fence.h"
 #include "error.h"
 #include "file_fence.h"
+#include "imports.h"
+#include "wine_roots.h"
 
 namespace ringside {
 namespace {
@@ -69,23 +71,6 @@ bool isSystemFolder(const std::wstring& folder) {
   return GetSystemDirectoryW(system, MAX_PATH) && lstrcmpiW(system, folder.c_str()) == 0;
 }
 
-// The module that `importer`'s first import from `name` really leads to, or null if it has no such import.
-HMODULE boundImport(HMODULE importer, const char* name) {
-  const auto* base = reinterpret_cast<const BYTE*>(importer);
-  const auto* start = reinterpret_cast<const IMAGE_DOS_HEADER*>(base);
-  const auto* headers = reinterpret_cast<const IMAGE_NT_HEADERS*>(base + start->e_lfanew);
-  const DWORD imports = headers->OptionalHeader.DataDirectory[IMAGE_DIRECTORY_ENTRY_IMPORT].VirtualAddress;
-  if (!imports) return nullptr;
-  for (auto* entry = reinterpret_cast<const IMAGE_IMPORT_DESCRIPTOR*>(base + imports); entry->Name; entry++) {
-    if (lstrcmpiA(reinterpret_cast<const char*>(base + entry->Name), name) != 0) continue;
-    HMODULE bound = nullptr;
-    GetModuleHandleExW(GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS | GET_MODULE_HANDLE_EX_FLAG_UNCHANGED_REFCOUNT,
-                       *reinterpret_cast<const LPCWSTR*>(base + entry->FirstThunk), &bound);
-    return bound;
-  }
-  return nullptr;
-}
-
 // From the loaded module's own resource: Wine reports the path of Microsoft's file even for its own stand-in.
 std::optional<std::wstring> versionOf(HMODULE library) {
   const HRSRC resource = FindResourceW(library, MAKEINTRESOURCEW(1), MAKEINTRESOURCEW(16));
@@ -114,6 +99,7 @@ HMODULE load(const std::wstring& folder, const wchar_t* name) {
 }  // namespace
 
 Libraries loadLibraries(const std::wstring& folder) {
+  shareWineRoots();
   if (!isSystemFolder(folder)) redirectTo(folder);
   const HMODULE dbghelp = load(folder, L"dbghelp.dll");
   const HMODULE dbgeng = load(folder, L"dbgeng.dll");
@@ -127,7 +113,7 @@ Libraries loadLibraries(const std::wstring& folder) {
   for (const HMODULE library : {dbghelp, dbgeng, GetModuleHandleW(L"dbgcore.dll"), GetModuleHandleW(L"dbgmodel.dll")}) {
     fence(library);
   }
-  return {dbgeng, dbghelp};
+  return {dbgeng, dbghelp, folder};
 }
 
 List describeLibraries(const Libraries& libraries) {

@@ -11,6 +11,7 @@ namespace ringside {
 struct Libraries {
   HMODULE dbgeng;
   HMODULE dbghelp;
+  std::wstring folder;
 };
 
 // For the engine thread, on which the redirection to `folder` stays in force.

@@ -36,17 +36,15 @@ Value modules(Debugger& debugger, const Value& arguments) {
                          {"timestamp", parameters.TimeDateStamp},
                          {"symbolType", parameters.SymbolType},
                          {"alias", moduleName(debugger, DEBUG_MODNAME_MODULE, index)},
-                         {"image", imagePath(debugger, index, parameters.Base, arguments["local"].flag())},
-                         {"loadedImage", moduleName(debugger, DEBUG_MODNAME_LOADED_IMAGE, index)},
-                         {"symbolFile", moduleName(debugger, DEBUG_MODNAME_SYMBOL_FILE, index)}});
+                         {"image", imagePath(debugger, index, parameters.Base, arguments["local"].flag())}});
   }
   return all;
 }
 
 Value setSearchPath(Debugger& debugger, const Value& arguments) {
-  const wchar_t* path = arguments["path"].text().c_str();
-  check(debugger.symbols->SetSymbolPathWide(path), "SetSymbolPath");
-  check(debugger.symbols->SetImagePathWide(path), "SetImagePath");
+  const std::wstring& path = arguments["path"].text();
+  debugger.setSymbolPath(path);
+  check(debugger.symbols->SetImagePathWide(path.c_str()), "SetImagePath");
   return {};
 }
 

@@ -1,4 +1,4 @@
-// Starting, attaching to and dumping live processes (IDebugClient).
+// Starting and attaching to live processes (IDebugClient).
 #include <array>
 
 #include "debugger.h"
@@ -79,9 +79,17 @@ Value flushOutput(Debugger&, const Value&) {
   return {};
 }
 
+Value connectProcessServer(Debugger& debugger, const Value& arguments) {
+  ULONG64 server = 0;
+  check(debugger.client->ConnectProcessServerWide(arguments["connection"].text().c_str(), &server),
+        "ConnectProcessServer");
+  return server;
+}
+
 Value attach(Debugger& debugger, const Value& arguments) {
   const ULONG flags = arguments["noninvasive"].flag() ? DEBUG_ATTACH_NONINVASIVE : DEBUG_ATTACH_DEFAULT;
-  check(debugger.client->AttachProcess(0, arguments["pid"].u32(), flags), "AttachProcess");
+  const ULONG64 server = arguments["server"] ? arguments["server"].u64() : 0;
+  check(debugger.client->AttachProcess(server, arguments["pid"].u32(), flags), "AttachProcess");
   return {};
 }
 
@@ -99,25 +107,6 @@ Value processes(Debugger& debugger, const Value&) {
   return List(ids.begin(), ids.end());
 }
 
-Value saveDump(Debugger& debugger, const Value& arguments) {
-  constexpr ULONG kSmall = DEBUG_FORMAT_USER_SMALL_DATA_SEGMENTS | DEBUG_FORMAT_USER_SMALL_UNLOADED_MODULES |
-                           DEBUG_FORMAT_USER_SMALL_PROCESS_THREAD_DATA | DEBUG_FORMAT_USER_SMALL_THREAD_INFO;
-  constexpr ULONG kFull = kSmall | DEBUG_FORMAT_USER_SMALL_FULL_MEMORY | DEBUG_FORMAT_USER_SMALL_FULL_MEMORY_INFO |
-                          DEBUG_FORMAT_USER_SMALL_IGNORE_INACCESSIBLE_MEM;
-  debugger.view.borrow(arguments["scope"]);
-  permitPath(arguments["path"].text());
-  const bool full = arguments["full"].flag();
-  const bool kernel = arguments["kernel"].flag();
-  check(debugger.client->WriteDumpFileWide(arguments["path"].text().c_str(), 0,
-                                           kernel && full ? DEBUG_DUMP_FULL : DEBUG_DUMP_SMALL,
-                                           DEBUG_FORMAT_NO_OVERWRITE | (kernel ? 0
-                                                                        : full ? kFull
-                                                                               : kSmall),
-                                           nullptr),
-        "WriteDumpFile");
-  return {};
-}
-
 }  // namespace
 
 Methods processMethods() {
@@ -125,10 +114,10 @@ Methods processMethods() {
           {"confineChildren", confineChildren},
           {"freeChildren", freeChildren},
           {"flushOutput", flushOutput},
+          {"connectProcessServer", connectProcessServer},
           {"attach", attach},
           {"surviveHost", surviveHost},
-          {"processes", processes},
-          {"saveDump", saveDump}};
+          {"processes", processes}};
 }
 
 }  // namespace ringside

@@ -1,5 +1,5 @@
 // Registers (IDebugRegisters).
-#include "registers.h"
+#include "debugger.h"
 
 namespace ringside {
 namespace {

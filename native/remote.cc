@@ -1,4 +1,3 @@
-// Debug servers and process servers.
 #include "remote.h"
 
 #include <set>
@@ -12,6 +11,7 @@ namespace {
 // Far from the ids that the engine gives out, so that one which the person reuses is not taken for ours.
 constexpr ULONG kFirstBreakpointId = 7000;
 
+// Throws when the server has gone.
 ULONG statusOf(Debugger& debugger) {
   ULONG status = DEBUG_STATUS_NO_DEBUGGEE;
   check(debugger.control->GetExecutionStatus(&status), "GetExecutionStatus");
@@ -101,14 +101,8 @@ Value resumeServer(Debugger& debugger, const Value& arguments) {
 }
 
 std::optional<ULONG> lastBreakpointId(Debugger& debugger) {
-  ULONG type = 0, process = 0, thread = 0;
-  union {
-    DEBUG_LAST_EVENT_INFO_EXCEPTION exception;
-    DEBUG_LAST_EVENT_INFO_BREAKPOINT breakpoint;
-  } extra{};
-  debugger.control->GetLastEventInformation(&type, &process, &thread, &extra, sizeof extra, nullptr, nullptr, 0,
-                                            nullptr);
-  return type == DEBUG_EVENT_BREAKPOINT ? std::optional(extra.breakpoint.Id) : std::nullopt;
+  const LastEvent last = debugger.lastEvent();
+  return last.type == DEBUG_EVENT_BREAKPOINT ? std::optional(last.details.breakpoint.Id) : std::nullopt;
 }
 
 Value lastBreakpoint(Debugger& debugger, const Value&) { return lastBreakpointId(debugger); }
@@ -131,10 +125,7 @@ Value addGuestBreakpoint(Debugger& debugger, const Value& arguments) {
   check(debugger.control->AddBreakpoint2(type, id, &breakpoint), "AddBreakpoint");
   debugger.guest->breakpoints[id] = address;
   try {
-    const ULONG access = DEBUG_BREAK_WRITE | (arguments["onRead"].flag() ? DEBUG_BREAK_READ : 0);
-    if (size) check(breakpoint->SetDataParameters(size.u32(), access), "SetDataParameters");
-    check(breakpoint->SetOffset(address), "SetOffset");
-    check(breakpoint->AddFlags(DEBUG_BREAKPOINT_ENABLED), "AddFlags");
+    armBreakpoint(*breakpoint, arguments);
   } catch (...) {
     removeOwn(debugger, id);
     throw;
@@ -159,12 +150,11 @@ bool stopsWithin(Debugger& debugger, ULONGLONG milliseconds) {
 
 // The address of the breakpoint instruction that the target stopped for, where the engine knows of no breakpoint.
 std::optional<ULONG64> lastBreakException(Debugger& debugger) {
-  ULONG type = 0, process = 0, thread = 0;
-  DEBUG_LAST_EVENT_INFO_EXCEPTION event{};
-  debugger.control->GetLastEventInformation(&type, &process, &thread, &event, sizeof event, nullptr, nullptr, 0,
-                                            nullptr);
+  const LastEvent last = debugger.lastEvent();
+  const DEBUG_LAST_EVENT_INFO_EXCEPTION& event = last.details.exception;
   const DWORD code = event.ExceptionRecord.ExceptionCode;
-  const bool isBreak = type == DEBUG_EVENT_EXCEPTION && event.FirstChance && (code == 0x80000003 || code == 0x4000001f);
+  const bool isBreak =
+      last.type == DEBUG_EVENT_EXCEPTION && event.FirstChance && (code == 0x80000003 || code == 0x4000001f);
   return isBreak ? std::optional(event.ExceptionRecord.ExceptionAddress) : std::nullopt;
 }
 
@@ -217,19 +207,6 @@ Value leaveServer(Debugger& debugger, const Value&) {
   const bool running = isMoving(statusOf(debugger));
   debugger.client->EndSession(DEBUG_END_DISCONNECT);
   return running;
-}
-
-Value attachThrough(Debugger& debugger, const Value& arguments) {
-  const ULONG flags = arguments["noninvasive"].flag() ? DEBUG_ATTACH_NONINVASIVE : DEBUG_ATTACH_DEFAULT;
-  check(debugger.client->AttachProcess(arguments["server"].u64(), arguments["pid"].u32(), flags), "AttachProcess");
-  return {};
-}
-
-Value connectProcessServer(Debugger& debugger, const Value& arguments) {
-  ULONG64 server = 0;
-  check(debugger.client->ConnectProcessServerWide(arguments["connection"].text().c_str(), &server),
-        "ConnectProcessServer");
-  return server;
 }
 
 // A command's own breakpoints are ours too. One that came with a frame leaves the person's frame as it was.
@@ -314,9 +291,7 @@ Methods remoteMethods() {
           {"lastBreakpoint", lastBreakpoint},
           {"addGuestBreakpoint", addGuestBreakpoint},
           {"removeGuestBreakpoint", removeGuestBreakpoint},
-          {"leaveServer", leaveServer},
-          {"connectProcessServer", connectProcessServer},
-          {"attachThrough", attachThrough}};
+          {"leaveServer", leaveServer}};
 }
 
 }  // namespace ringside

@@ -30,8 +30,22 @@ Value threads(Debugger& debugger, const Value&) {
   return all;
 }
 
+Value threadContext(Debugger& debugger, const Value& arguments) {
+  debugger.view.borrow(arguments["scope"]);
+  return debugger.view.threadContext();
+}
+
+Value threadBlock(Debugger& debugger, const Value& arguments) {
+  debugger.view.borrow(arguments["scope"]);
+  ULONG64 address = 0;
+  check(debugger.system->GetCurrentThreadTeb(&address), "GetCurrentThreadTeb");
+  return address;
+}
+
 }  // namespace
 
-Methods threadMethods() { return {{"threads", threads}}; }
+Methods threadMethods() {
+  return {{"threads", threads}, {"threadContext", threadContext}, {"threadBlock", threadBlock}};
+}
 
 }  // namespace ringside

@@ -14,7 +14,6 @@ enum Property : int {
   kType = 3,
   kBaseType = 5,
   kFindChildren = 7,
-  kDataKind = 8,
   kOffset = 10,
   kValue = 11,
   kCount = 12,
