@@ -9,7 +9,7 @@ const SETTLED_MS = 2000;
 
 interface Listing {
   changed: number;
-  byLowerCase: Map<string, string[]>;
+  byLowerCase: Promise<Map<string, string[]>>;
 }
 
 const listings = new Map<string, Listing>();
@@ -44,21 +44,29 @@ async function spellings(folder: string, name: string): Promise<string[]> {
   if (process.platform === "win32") return [join(folder, name)];
   const listing = await list(folder).catch(() => undefined);
   // A folder that may not be listed may still be entered.
-  const names = listing ? (listing.byLowerCase.get(name.toLowerCase()) ?? []) : [name];
+  const names = listing ? (listing.get(name.toLowerCase()) ?? []) : [name];
   return names.toSorted((a, b) => Number(b === name) - Number(a === name)).map((each) => join(folder, each));
 }
 
-async function list(folder: string): Promise<Listing> {
+/** Every module of a target asks at the same moment, so even a folder that has not settled is read once for all. */
+async function list(folder: string): Listing["byLowerCase"] {
   const changed = (await stat(folder)).ctimeMs;
   const known = listings.get(folder);
-  if (known?.changed === changed) return known;
+  if (known?.changed === changed) return known.byLowerCase;
   const settled = Date.now() - changed > SETTLED_MS;
-  const listing: Listing = { changed, byLowerCase: new Map() };
+  if (listings.size >= MAX_LISTINGS) listings.clear();
+  const byLowerCase = readNames(folder);
+  listings.set(folder, { changed, byLowerCase });
+  const forget = () => listings.delete(folder);
+  byLowerCase.then(settled ? undefined : forget, forget);
+  return byLowerCase;
+}
+
+async function readNames(folder: string): Listing["byLowerCase"] {
+  const byLowerCase = new Map<string, string[]>();
   for (const name of await readdir(folder)) {
     const key = name.toLowerCase();
-    listing.byLowerCase.set(key, [...(listing.byLowerCase.get(key) ?? []), name]);
+    byLowerCase.set(key, [...(byLowerCase.get(key) ?? []), name]);
   }
-  if (listings.size >= MAX_LISTINGS) listings.clear();
-  if (settled) listings.set(folder, listing);
-  return listing;
+  return byLowerCase;
 }

@@ -56,7 +56,7 @@ export async function parseImageHeaders(read: ReadBytes): Promise<ImageHeaders> 
 }
 
 /** Reads an RSDS record, which is also what a minidump's module list holds. */
-function parseCodeView(record: Uint8Array): PdbRecord | undefined {
+export function parseCodeView(record: Uint8Array): PdbRecord | undefined {
   const bytes = Buffer.from(record);
   if (bytes.length <= 24 || bytes.toString("latin1", 0, 4) !== "RSDS") return undefined;
   return { name: textAt(bytes, 24), id: pdbId(bytes.subarray(4, 20), bytes.readUInt32LE(20)) };

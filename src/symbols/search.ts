@@ -22,8 +22,6 @@ export interface Found {
   /** Local paths of verified files, which have their recorded base names, case aside. */
   image?: string;
   pdb?: string;
-  /** A file of the right name was the wrong build, whether or not the right one was found as well. */
-  rejected: boolean;
   /** A download was still under way at the job's deadline. A later `find` picks it up. */
   pending: boolean;
   /** What was found, where it looked, and why a file was rejected. May hold untrusted names. */
@@ -92,7 +90,6 @@ export class SymbolSearch {
     return {
       ...(image.outcome.file && { image: image.outcome.file }),
       ...(pdb?.outcome.file && { pdb: pdb.outcome.file }),
-      rejected: image.outcome.wrongBuild || (pdb?.outcome.wrongBuild ?? false),
       pending,
       notes: [
         ...image.outcome.notes,

@@ -10,12 +10,6 @@ export interface Wanted {
   readonly id: string;
 }
 
-/** Why a file of the right name cannot be used. */
-export interface Rejection {
-  reason: string;
-  wrongBuild: boolean;
-}
-
 const MAX_NAME_BYTES = 255;
 const FORBIDDEN_CHARACTER = /[\p{Cc}\p{Cs}<>:"|?*]/u;
 const DEVICE = /^(con|prn|aux|nul|conin\$|conout\$|(com|lpt)[0-9¹²³]) *(\.|$)/i;
@@ -36,14 +30,14 @@ export function storeFolders(wanted: Wanted, twoTier: boolean): string[] {
   return [...(twoTier ? [[...wanted.name].slice(0, 2).join("")] : []), wanted.name, wanted.id];
 }
 
-/** Undefined when the file is the wanted build, and whole. */
-export async function checkIdentity(file: string, wanted: Wanted): Promise<Rejection | undefined> {
+/** Why a file of the right name cannot be used. Undefined when it is the wanted build, and whole. */
+export async function checkIdentity(file: string, wanted: Wanted): Promise<string | undefined> {
   try {
     const id = wanted.kind === "pdb" ? await readPdbId(file) : imageId(await readImageIdentity(file));
     if (id.toUpperCase() === wanted.id.toUpperCase()) return undefined;
-    return { reason: `it is another build, with id ${id} where the module needs ${wanted.id}`, wrongBuild: true };
+    return `it is another build, with id ${id} where the module needs ${wanted.id}`;
   } catch (error) {
-    return { reason: reasonOf(error), wrongBuild: false };
+    return reasonOf(error) || "it cannot be read";
   }
 }
 

@@ -21,7 +21,11 @@ test("the shared dumps give their recorded headers", async ({ skip }) => {
     const prepared = await prepareDump(join(SHARED_DUMPS, file), backgroundJob(60_000));
     const size = readFileSync(prepared.file).length;
     await prepared.dispose();
-    expect([size, prepared.kind, prepared.truncated], file).toEqual([header.size, header.kind, false]);
+    expect([size, prepared.minidump ? "user" : "kernel", prepared.truncated], file).toEqual([
+      header.size,
+      header.kind,
+      false,
+    ]);
     if (header.kind === "kernel") continue;
     const { modules, threads, exception, pid, windows } = prepared.minidump;
     const [main] = modules;

@@ -32,7 +32,7 @@ const BITMAP_KERNEL = kernelDump(6, (bytes) => {
 test.each(["a.dmp", "a b/崩溃;1.MDMP"])("%s is used where it lies", async (name) => {
   const path = write(name, DUMP);
   const prepared = await prepare(path);
-  expect(prepared).toMatchObject({ file: path, kind: "user", folders: [dirname(path)] });
+  expect(prepared).toMatchObject({ file: path, folders: [dirname(path)] });
   await prepared.dispose();
   expect(existsSync(path)).toBe(true);
 });
@@ -76,11 +76,11 @@ test.each([
   ["bitmap", BITMAP_KERNEL, false],
   ["bitmap, cut", BITMAP_KERNEL.subarray(0, -1), true],
 ])("kernel dump: %s", async (_, bytes, truncated) => {
-  expect(await prepare(write("a.dmp", bytes))).toMatchObject({ kind: "kernel", minidump: undefined, truncated });
+  expect(await prepare(write("a.dmp", bytes))).toMatchObject({ minidump: undefined, truncated });
 });
 
 test("a legacy user dump is passed on", async () => {
-  expect(await prepare(write("a.dmp", "USERDU64".padEnd(99)))).toMatchObject({ kind: "user", minidump: undefined });
+  expect(await prepare(write("a.dmp", "USERDU64".padEnd(99)))).toMatchObject({ minidump: undefined });
 });
 
 test.each([

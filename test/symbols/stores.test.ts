@@ -127,11 +127,11 @@ it.each([
   ["a redirect loop", redirect(`/symbols/${app.pdbKey}`), "more than 5 redirects"],
   ["a huge length", (to) => to.writeHead(200, { "content-length": 2 ** 33 }).write("x"), "larger than"],
   ["a gzip bomb", (to) => to.setHeader("content-encoding", "gzip").end(gzipSync(Buffer.alloc(2e6))), "larger than"],
-])("keeps nothing of %s, and goes on to the next store", async (what, answer, note) => {
+])("keeps nothing of %s, and goes on to the next store", async (_what, answer, note) => {
   STORE_LIMITS.fileBytes = 1e6;
   const bad = await store({ [app.pdbKey]: answer });
   const found = await findAt(bad.url);
-  expect(found).toEqual({ rejected: what === "another build", pending: false, notes: expect.any(Array) });
+  expect(found).toEqual({ pending: false, notes: expect.any(Array) });
   expect(found.notes.join("\n")).toContain(note);
   expect(entriesOf(cache)).toEqual([]);
   expectPdbInCache(await findAt(`${bad.url}*${(await store({ [app.pdbKey]: app.pdb })).url}`));

@@ -58,8 +58,6 @@ export interface EngineModule {
   /** The name that stands before `!` in commands. */
   alias?: string;
   image?: string;
-  loadedImage?: string;
-  symbolFile?: string;
 }
 
 export interface AddressName {
@@ -127,7 +125,6 @@ export interface CommandOutcome {
   hresult: number;
   output: string;
   overflowed: boolean;
-  hasErrors: boolean;
   prompted: boolean;
   status: number;
 }
@@ -229,7 +226,8 @@ export interface HostMethods {
 export interface Methods extends HostMethods, RemoteMethods {
   goLive(args: object): undefined;
   launch(args: Launch & { pipes: string[]; environment: string }): undefined;
-  attach(args: { pid: number; noninvasive: boolean }): undefined;
+  /** `server` comes from `connectProcessServer`. */
+  attach(args: { pid: number; noninvasive: boolean; server?: bigint }): undefined;
   /** Without `connection`, to the local kernel. */
   attachKernel(args: { connection?: string }): undefined;
   surviveHost(args: object): undefined;

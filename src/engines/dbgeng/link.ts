@@ -1,17 +1,21 @@
 import { existsSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import type { Spare } from "../../debugger/grouping/spare.ts";
+import type { Disposition } from "../../debugger/model.ts";
 import { hex } from "../../debugger/numbers.ts";
 import { type ErrorCode, RingsideError } from "../../errors.ts";
 import { Host, HostFailure } from "../../platform/host/host.ts";
 import type { Job } from "../../platform/job.ts";
 import { type WindowsRuntime, windowsRuntime } from "../../platform/windows.ts";
 import type { Methods } from "./addon.ts";
-import { type HostHandle, HostLease, IdleHost } from "./dump/lease.ts";
+import { EXIT_GRACE_MS, type HostHandle, HostLease, IdleHost } from "./dump/lease.ts";
 import { type EngineLocation, locateEngine } from "./locate.ts";
 
 /** Long enough to index the largest PDBs, which no interrupt cuts short. */
 const CALL_TIMEOUT_MS = 120_000;
+export const RELEASE_MS = 15_000;
+/** For a call that may take any time. */
+export const NEVER = new AbortController().signal;
 
 /** The engine prints 25 lines about itself before its first target. */
 export function withoutBanner(output: string): string {
@@ -107,6 +111,35 @@ export class Link {
   /** The same engine, with every call made in one of its processes. */
   inProcess(id: number | undefined): Link {
     return new Link(this.host, this.runtime, this.location, id);
+  }
+
+  /** Runs `open`. If that fails or the job is cancelled, the host is given `graceMs` to release its target and exit. */
+  async orAbandon<Opened>(job: Job, graceMs: number, open: () => Promise<Opened>): Promise<Opened> {
+    const abandon = () => this.host.close(graceMs);
+    job.signal.addEventListener("abort", abandon);
+    try {
+      job.signal.throwIfAborted();
+      return await open();
+    } catch (error) {
+      await abandon();
+      throw error;
+    } finally {
+      job.signal.removeEventListener("abort", abandon);
+    }
+  }
+
+  /** Has the host leave its target and exit. Returns the host's answer, or undefined if it gave none in time. */
+  async release(disposition: Disposition): Promise<boolean | undefined> {
+    const impatient = setTimeout(() => void this.host.close(0), RELEASE_MS);
+    const answer = await this.call("release", { disposition }).catch(() => undefined);
+    clearTimeout(impatient);
+    await this.close();
+    return answer;
+  }
+
+  /** For a host that has nothing to release. */
+  async close(): Promise<void> {
+    await this.host.close(EXIT_GRACE_MS);
   }
 
   /** Without a `signal` of its own, a call that takes too long is given up. */

@@ -1,9 +1,11 @@
 import { existsSync } from "node:fs";
-import { cp, open, readdir } from "node:fs/promises";
+import { cp, readdir } from "node:fs/promises";
 import { join, resolve } from "node:path";
 import { messageOf, RingsideError } from "../../errors.ts";
 import { cacheFolder } from "../../platform/folders.ts";
 import { registryString, registrySubkeys, system32 } from "../../platform/windows-registry.ts";
+import { readImageIdentity } from "../../symbols/pe.ts";
+import { X64 } from "./machine.ts";
 import { compareVersions, enginesFolder, installedEngine } from "./setup/installed.ts";
 import { publish, withStaging } from "./setup/staging.ts";
 
@@ -17,7 +19,6 @@ const PACKAGES_KEY = String.raw`HKEY_CLASSES_ROOT\Local Settings\Software\Micros
 const KITS_KEY = String.raw`HKEY_LOCAL_MACHINE\SOFTWARE\Microsoft\Windows Kits\Installed Roots`;
 /** The last part identifies Microsoft as the publisher. */
 const WINDBG_PACKAGE = /^Microsoft\.WinDbg_[\d.]+_(?:x64|arm64)__8wekyb3d8bbwe$/;
-const MACHINE_X64 = 0x8664;
 
 /** Finds Microsoft's engine: the flag's, the set-up's, then on Windows that of WinDbg, the SDK or System32. */
 export async function locateEngine(flag: string | undefined): Promise<EngineLocation> {
@@ -54,19 +55,9 @@ async function checkFlag(folder: string): Promise<string> {
   if (!names) throw wrong("which is not a folder that can be read");
   const dll = names.find((name) => name.toLowerCase() === "dbgeng.dll");
   if (!dll) throw wrong("which holds no dbgeng.dll");
-  const machine = await machineOf(join(folder, dll)).catch(() => undefined);
-  if (machine !== MACHINE_X64) throw wrong("whose dbgeng.dll is not an x64 DLL");
+  const image = await readImageIdentity(join(folder, dll)).catch(() => undefined);
+  if (image?.machine !== X64.code) throw wrong("whose dbgeng.dll is not an x64 DLL");
   return folder;
-}
-
-async function machineOf(image: string): Promise<number> {
-  const file = await open(image);
-  try {
-    const { buffer } = await file.read({ buffer: Buffer.alloc(4096) });
-    return buffer.readUInt16LE(buffer.readUInt32LE(0x3c) + 4);
-  } finally {
-    await file.close();
-  }
 }
 
 /** Windows lets any process read a package's DLLs but not load them, so each version is copied once. */

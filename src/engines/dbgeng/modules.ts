@@ -9,6 +9,7 @@ import type { AddressSpace } from "./address-space.ts";
 import type { Minidump } from "./dump/minidump.ts";
 import { type Link, orElse } from "./link.ts";
 import { SearchPath } from "./search-path.ts";
+import { Turns } from "./turns.ts";
 
 export interface LoadedModule extends ModuleIdentity {
   /** The file's name, such as `app.exe`. */
@@ -53,7 +54,7 @@ export class ModuleTable {
   readonly #soughtInStores = new WeakSet<LoadedModule>();
   readonly #read = new WeakSet<Found>();
   #modules: LoadedModule[] = [];
-  #handing: Promise<unknown> = Promise.resolve();
+  readonly #handing = new Turns();
 
   constructor(link: Link, space: AddressSpace, search: SymbolSearch, { kernel, local, minidump }: Provenance) {
     this.#local = local === true;
@@ -175,9 +176,7 @@ export class ModuleTable {
       }),
     );
     if (improved.length === 0) return false;
-    const handed = this.#handing.then(() => this.#handOver(improved));
-    this.#handing = handed.catch(() => {});
-    await handed;
+    await this.#handing.take(() => this.#handOver(improved));
     return true;
   }
 

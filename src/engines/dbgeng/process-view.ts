@@ -1,8 +1,9 @@
 import type { Commands, Disassembly, Memory, Registers } from "../../debugger/abilities.ts";
-import type { Thread } from "../../debugger/model.ts";
 import { commandsOf } from "./commands.ts";
 import type { Debuggee } from "./debuggee.ts";
-import { disassemblyOf, memoryOf, registersOf } from "./native-view.ts";
+import { disassemblyOf } from "./disassembly.ts";
+import { memoryOf } from "./memory.ts";
+import { registersOf } from "./registers.ts";
 import { Stacks } from "./stack/stacks.ts";
 import { ThreadTable } from "./threads.ts";
 import { Variables } from "./values/variables.ts";
@@ -18,11 +19,12 @@ export class ProcessView {
   readonly disassembly: Disassembly;
   readonly commands: Commands;
 
-  constructor(debuggee: Debuggee, recordedThreads?: Thread[]) {
+  /** `Values` is another kind where the layouts of types cannot be read. */
+  constructor(debuggee: Debuggee, Values = Variables) {
     this.debuggee = debuggee;
-    this.threads = new ThreadTable(debuggee, recordedThreads);
+    this.threads = new ThreadTable(debuggee);
     this.stacks = new Stacks(debuggee, this.threads);
-    this.variables = new Variables(debuggee, this.stacks);
+    this.variables = new Values(debuggee, this.stacks);
     this.memory = memoryOf(debuggee, this.variables);
     this.registers = registersOf(debuggee, this.stacks);
     this.disassembly = disassemblyOf(debuggee, this.threads);

@@ -11,9 +11,9 @@ export class ThreadTable {
   readonly #recordedNames: Map<number, string | undefined>;
   #threads: Promise<EngineThread[]> | undefined;
 
-  constructor(debuggee: Debuggee, recorded: Thread[] = []) {
+  constructor(debuggee: Debuggee) {
     this.#debuggee = debuggee;
-    this.#recordedNames = new Map(recorded.map(({ id, name }) => [id, name]));
+    this.#recordedNames = new Map(debuggee.minidump?.threads.map(({ id, name }) => [id, name]));
   }
 
   async list(): Promise<Thread[]> {
@@ -30,6 +30,12 @@ export class ThreadTable {
     const thread = all.find(({ hadEvent }) => hadEvent) ?? all[0];
     if (!thread) throw new RingsideError("DUMP_DAMAGED", "The target has no threads.");
     return this.#idOf(thread);
+  }
+
+  /** The first of these that the program has, or else its first: a break-in's own thread has nothing to show. */
+  async toShow(...preferred: (number | undefined)[]): Promise<number> {
+    const ids = (await this.list()).map(({ id }) => id);
+    return preferred.find((id) => id !== undefined && ids.includes(id)) ?? ids[0] ?? this.eventThread();
   }
 
   async scopeOf(id: number): Promise<Scope> {

@@ -1,4 +1,4 @@
-import { alignTo4, MalformedError, textAt } from "../bytes.ts";
+import { alignTo4, MalformedError } from "../bytes.ts";
 import { DBI_STREAM } from "./identity.ts";
 import type { Msf } from "./msf.ts";
 
@@ -14,7 +14,7 @@ const SUBSTREAM_SIZE_FIELDS = {
 } as const;
 
 /** The places in the table of optional debug streams. */
-const DEBUG_STREAMS = { fpo: 0, omapToSource: 3, omapFromSource: 4, sectionHeaders: 5, frameData: 9 } as const;
+const DEBUG_STREAMS = { fpo: 0, omapFromSource: 4, sectionHeaders: 5, frameData: 9 } as const;
 
 const HEADER_SIZE = 64;
 const MODULE_HEADER_SIZE = 64;
@@ -23,7 +23,6 @@ const NO_STREAM = 0xffff;
 
 /** An object file that went into the image. Its stream holds symbols, then old-style lines, then subsections. */
 export interface DbiModule {
-  name: string;
   stream: number | undefined;
   /** With the stream's four-byte signature. */
   symbolsSize: number;
@@ -45,11 +44,6 @@ export class Dbi {
     const header = await msf.read(DBI_STREAM, 0, HEADER_SIZE);
     if (header.readInt32LE(0) !== -1) throw new MalformedError("its DBI stream has an unknown format");
     return new Dbi(msf, header);
-  }
-
-  /** An IMAGE_FILE_MACHINE value. */
-  get machine(): number {
-    return this.#header.readUInt16LE(58);
   }
 
   /** The stream of public and global symbol records. */
@@ -78,7 +72,6 @@ export class Dbi {
       const libraryEnd = nameEnd < 0 ? -1 : table.indexOf(0, nameEnd + 1);
       if (libraryEnd < 0) throw new MalformedError("its list of modules is damaged");
       modules.push({
-        name: textAt(table, at + MODULE_HEADER_SIZE),
         stream: streamAt(table, at + 34),
         symbolsSize: table.readUInt32LE(at + 36),
         oldLinesSize: table.readUInt32LE(at + 40),

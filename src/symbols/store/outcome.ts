@@ -1,24 +1,19 @@
-import type { Rejection } from "../wanted.ts";
-
 /** What came of looking for one file in one or more places. */
 export class Outcome {
   /** A local file whose identity was checked. */
   file: string | undefined;
-  wrongBuild = false;
   /** A transfer broke, so asking again soon may give more. */
   failed = false;
   /** The text of a store's file.ptr. Untrusted. */
   pointer: string | undefined;
   readonly notes: string[] = [];
 
-  reject(what: string, rejection: Rejection): void {
-    this.wrongBuild ||= rejection.wrongBuild;
-    this.notes.push(`rejected ${what}: ${rejection.reason}`);
+  reject(what: string, reason: string): void {
+    this.notes.push(`rejected ${what}: ${reason}`);
   }
 
   include(other: Outcome): void {
     this.file ??= other.file;
-    this.wrongBuild ||= other.wrongBuild;
     this.notes.push(...other.notes);
   }
 }

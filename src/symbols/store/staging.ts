@@ -2,6 +2,7 @@ import { rmSync } from "node:fs";
 import { mkdir, mkdtemp, readdir, rename, rm, stat } from "node:fs/promises";
 import { hostname } from "node:os";
 import { dirname, join } from "node:path";
+import { isRunning } from "../../platform/is-running.ts";
 import { isTwoTier } from "../disk.ts";
 import { checkIdentity, storeFolders, type Wanted } from "../wanted.ts";
 import { STORE_LIMITS } from "./limits.ts";
@@ -74,16 +75,7 @@ async function sweep(cache: string): Promise<void> {
     const folder = join(cache, name);
     const owner = name.startsWith(THIS_MACHINE) ? Number.parseInt(name.slice(THIS_MACHINE.length), 10) : 0;
     const age = Date.now() - ((await stat(folder).catch(() => undefined))?.mtimeMs ?? 0);
-    if (age > 2 * STORE_LIMITS.transferMs || (owner > 0 && hasEnded(owner))) await removeQuietly(folder);
-  }
-}
-
-function hasEnded(pid: number): boolean {
-  try {
-    process.kill(pid, 0);
-    return false;
-  } catch (error) {
-    return (error as NodeJS.ErrnoException).code === "ESRCH";
+    if (age > 2 * STORE_LIMITS.transferMs || (owner > 0 && !isRunning(owner))) await removeQuietly(folder);
   }
 }
 

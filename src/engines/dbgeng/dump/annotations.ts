@@ -7,8 +7,6 @@ const MAX_LABEL = 256;
 const ASSERTION_KINDS = [undefined, "invalid parameter passed to the C runtime", "pure virtual call"];
 const STRING_ANNOTATION = 1;
 
-export type { Annotation };
-
 /** What the program or its crash reporter wrote into the dump. Damaged ones are left out: the rest is still of use. */
 export async function readAnnotations(streams: Streams, modules: { path: string }[]): Promise<Annotation[]> {
   const annotations: Annotation[] = [];

@@ -5,7 +5,7 @@ import type { Host } from "../../../platform/host/host.ts";
 /** A host grows with every dump that it has read, so it is replaced. */
 const DUMPS_PER_HOST = 50;
 const CLEARING_MS = 10_000;
-const EXIT_GRACE_MS = 1000;
+export const EXIT_GRACE_MS = 1000;
 const END_PASSIVE = 0;
 
 export type HostHandle = Pick<Host, keyof Host>;

@@ -2,8 +2,6 @@ import type { Region } from "../../../debugger/triage/evidence.ts";
 import { cutShort, damaged } from "./damage.ts";
 import { extentAt, recordsOf, STREAM, type Streams } from "./streams.ts";
 
-export type { Region };
-
 const MAX_RANGES = 2 ** 21;
 const MAX_MAP_BYTES = 2 ** 26;
 const REGION_SIZE = 48;

@@ -1,15 +1,17 @@
-import type { ExceptionRecord } from "../../../debugger/triage/evidence.ts";
+import type { Annotation } from "../../../debugger/model.ts";
+import type { ExceptionRecord, Region } from "../../../debugger/triage/evidence.ts";
 import { withBinaryFile } from "../../../platform/binary-file.ts";
-import { type Annotation, readAnnotations } from "./annotations.ts";
+import type { PdbRecord } from "../../../symbols/ids.ts";
+import { parseCodeView } from "../../../symbols/pe.ts";
+import { readAnnotations } from "./annotations.ts";
 import { damaged } from "./damage.ts";
-import { lostMemoryTail, type Region, readRegions } from "./memory.ts";
-import { type Extent, extentAt, MAX_TEXT_BYTES, STREAM, Streams, untilNul } from "./streams.ts";
+import { lostMemoryTail, readRegions } from "./memory.ts";
+import { type Extent, extentAt, MAX_PARAMETERS, MAX_TEXT_BYTES, STREAM, Streams, untilNul } from "./streams.ts";
 
 const MAX_MODULES = 16_384;
 const MAX_THREADS = 131_072;
 const MAX_THREAD_NAME = 256;
 const MAX_CONTEXT_BYTES = 65_536;
-const MAX_PARAMETERS = 15;
 const WITH_FULL_MEMORY = 0x2;
 const VERSION_SIGNATURE = 0xfeef04bd;
 const X86_OR_ARM = [0, 5];
@@ -22,14 +24,12 @@ export interface MinidumpModule {
   size: number;
   timestamp: number;
   version?: string;
-  /** `name` is the path that the linker recorded; `id` is the GUID and age as a symbol store spells them. */
-  pdb?: { name: string; id: string };
+  pdb?: PdbRecord;
 }
 
 export interface MinidumpThread {
   id: number;
   name?: string;
-  teb: bigint;
   stack: { start: bigint; size: number };
 }
 
@@ -93,19 +93,17 @@ async function readModules(streams: Streams, bits: number): Promise<MinidumpModu
   return modules;
 }
 
-async function readCodeView(streams: Streams, { start, size }: Extent): Promise<MinidumpModule["pdb"]> {
+async function readCodeView(streams: Streams, { start, size }: Extent): Promise<PdbRecord | undefined> {
   const record = await streams.read({ start, size: Math.min(size, MAX_TEXT_BYTES) });
-  const format = record.toString("latin1", 0, 4);
-  const nameAt = format === "RSDS" ? 24 : format === "NB10" ? 16 : undefined;
-  if (nameAt === undefined || record.length <= nameAt) return undefined;
-  const digits = (at: number, bytes: number) =>
-    Buffer.from(record.subarray(at, at + bytes))
-      .reverse()
-      .toString("hex");
-  const signature =
-    format === "RSDS" ? digits(4, 4) + digits(8, 2) + digits(10, 2) + record.toString("hex", 12, 20) : digits(8, 4);
-  const name = untilNul(record.toString("utf8", nameAt));
-  return name ? { name, id: (signature + record.readUInt32LE(nameAt - 4).toString(16)).toUpperCase() } : undefined;
+  const pdb = parseCodeView(record) ?? parseOldCodeView(record);
+  return pdb?.name ? pdb : undefined;
+}
+
+/** An NB10 record has a time stamp in place of the GUID. */
+function parseOldCodeView(record: Buffer): PdbRecord | undefined {
+  if (record.length <= 16 || record.toString("latin1", 0, 4) !== "NB10") return undefined;
+  const id = record.readUInt32LE(8).toString(16).padStart(8, "0") + record.readUInt32LE(12).toString(16);
+  return { name: untilNul(record.toString("utf8", 16)), id: id.toUpperCase() };
 }
 
 async function readThreads(streams: Streams, bits: number): Promise<MinidumpThread[]> {
@@ -125,7 +123,6 @@ async function readThreads(streams: Streams, bits: number): Promise<MinidumpThre
     return {
       id,
       name: names.get(id),
-      teb: BigInt.asUintN(bits, record.readBigUInt64LE(16)),
       stack: { start: BigInt.asUintN(bits, record.readBigUInt64LE(24)), size: record.readUInt32LE(32) },
     };
   });

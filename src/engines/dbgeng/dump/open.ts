@@ -1,31 +1,23 @@
-import { stat } from "node:fs/promises";
-import { dirname } from "node:path";
 import type { DumpRequest, OpenContext } from "../../../debugger/engine.ts";
 import type { Target } from "../../../debugger/target.ts";
-import { RingsideError } from "../../../errors.ts";
 import { SymbolSearch } from "../../../symbols/search.ts";
 import type { TargetFacts } from "../addon.ts";
 import { type Debuggee, examine } from "../debuggee.ts";
 import type { DbgEngSettings } from "../entry.ts";
 import { explain, Link } from "../link.ts";
 import { type PreparedDump, prepareDump } from "./prepare.ts";
+import { symbolPlaces } from "./symbols.ts";
 import { DumpTarget } from "./target.ts";
 import { programMachine } from "./wow64.ts";
 
 export async function openDump(request: DumpRequest, context: OpenContext, settings: DbgEngSettings): Promise<Target> {
   const { job, listener, spare } = context;
-  const programFolders = request.program === undefined ? [] : [await folderOf(request.program)];
+  const named = await symbolPlaces(request, settings);
   const dump = await prepareDump(request.path, job);
-  const folders = [...programFolders, ...dump.folders];
-  let link: Link | undefined;
+  const folders = [...named.folders, ...dump.folders];
   let debuggee: Debuggee | undefined;
-  const abandon = () => link?.host.close(0);
-  job.signal.addEventListener("abort", abandon);
-  try {
-    const paths = [...(request.symbols ? [request.symbols] : []), ...settings.symbolPaths];
-    const search = new SymbolSearch({ folders, paths });
-    link = await (spare ? Link.lease(settings.enginePath, job, spare) : Link.start(settings.enginePath, job));
-    job.signal.throwIfAborted();
+  const open = async (link: Link) => {
+    const search = new SymbolSearch({ folders, paths: named.paths });
     job.progress("Opening the dump");
     await link
       .call("openDump", { path: link.runtime.toWindows(dump.file) })
@@ -40,19 +32,14 @@ export async function openDump(request: DumpRequest, context: OpenContext, setti
     const target = new DumpTarget(debuggee, dump, { ...info, description, folders, annotations }, listener);
     await target.triage(job);
     return target;
+  };
+  try {
+    const link = await (spare ? Link.lease(settings.enginePath, job, spare) : Link.start(settings.enginePath, job));
+    return await link.orAbandon(job, 0, () => open(link));
   } catch (error) {
-    await abandon();
     await Promise.allSettled([debuggee?.modules.dispose(), dump.dispose()]);
     throw error;
-  } finally {
-    job.signal.removeEventListener("abort", abandon);
   }
-}
-
-export async function folderOf(program: string): Promise<string> {
-  const found = await stat(program).catch(() => undefined);
-  if (!found) throw new RingsideError("FILE_NOT_FOUND", `The program ${program} does not exist.`);
-  return found.isDirectory() ? program : dirname(program);
 }
 
 const KERNEL_DUMPS: Record<number, string> = { 1024: "small kernel dump", 1026: "full kernel dump" };

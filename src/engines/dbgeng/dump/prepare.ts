@@ -17,7 +17,6 @@ const SYMBOLS_OR_IMAGE = /\.(?:pdb|dbg|exe|dll|sys|node|pyd)$/i;
 export interface PreparedDump {
   /** A local path that the engine can open. */
   file: string;
-  kind: "user" | "kernel";
   /** Where PDBs and images may lie. */
   folders: string[];
   minidump: Minidump | undefined;
@@ -75,7 +74,7 @@ async function unpack(archive: string, folder: string, job: Job) {
   };
 }
 
-async function examine(dump: Identified): Promise<Pick<PreparedDump, "kind" | "minidump" | "truncated">> {
+async function examine(dump: Identified): Promise<Pick<PreparedDump, "minidump" | "truncated">> {
   switch (dump.format) {
     case "minidump": {
       const minidump = await readMinidump(dump.path);
@@ -83,13 +82,13 @@ async function examine(dump: Identified): Promise<Pick<PreparedDump, "kind" | "m
         throw new RingsideError("UNSUPPORTED", "This minidump was written on another system than Windows.", {
           next: "Read it with minidump-stackwalk or LLDB, which know Linux, Android and Apple's systems.",
         });
-      return { kind: "user", minidump, truncated: minidump.truncated };
+      return { minidump, truncated: minidump.truncated };
     }
     case "kernel":
-      return { kind: "kernel", minidump: undefined, truncated: await withBinaryFile(dump.path, kernelDumpLostTail) };
+      return { minidump: undefined, truncated: await withBinaryFile(dump.path, kernelDumpLostTail) };
     case "legacy":
       if (dump.size < LEGACY_HEADER_SIZE) throw cutShort(dump.size, LEGACY_HEADER_SIZE);
-      return { kind: "user", minidump: undefined, truncated: false };
+      return { minidump: undefined, truncated: false };
     default:
       throw notADump(dump);
   }

@@ -19,8 +19,9 @@ export const STREAM = {
   breakpadAssertion: 0x47670002,
 } as const;
 
-const HEADER_SIZE = 32;
-const VERSION = 0xa793;
+export const HEADER_SIZE = 32;
+export const MAX_PARAMETERS = 15;
+export const VERSION = 0xa793;
 const MAX_STREAMS = 4096;
 export const MAX_TEXT_BYTES = 4096;
 

@@ -2,19 +2,17 @@ import type { Stop } from "../../../debugger/model.ts";
 import type { TargetInfo, TargetListener } from "../../../debugger/target.ts";
 import type { Job } from "../../../platform/job.ts";
 import type { Debuggee } from "../debuggee.ts";
-import { analyzeAdvice, bugcheckStop, exceptionStop, type FaultSite } from "../fault.ts";
+import { analyzeAdvice, bugcheckStop, exceptionStop } from "../fault/stops.ts";
 import { ProcessView } from "../process-view.ts";
 import { DbgEngTarget } from "../target.ts";
 import type { PreparedDump } from "./prepare.ts";
-
-const EXIT_GRACE_MS = 1000;
 
 export class DumpTarget extends DbgEngTarget {
   readonly info: TargetInfo;
   readonly #dump: PreparedDump;
 
   constructor(debuggee: Debuggee, dump: PreparedDump, info: TargetInfo, listener: TargetListener) {
-    super(new ProcessView(debuggee, dump.minidump?.threads), listener);
+    super(new ProcessView(debuggee), listener);
     this.#dump = dump;
     this.info = info;
   }
@@ -22,11 +20,10 @@ export class DumpTarget extends DbgEngTarget {
   /** Finds what the dump was written for, and leaves commands looking at it. */
   async triage(job: Job): Promise<void> {
     const { debuggee, threads, stacks } = this.view;
-    const site = { debuggee, threads, stacks, thread: await threads.eventThread() };
-    const crashed = await (debuggee.kernel ? this.#bugcheck(site, job) : this.#exception(site, job));
-    const stop = crashed ?? { reason: "dump", thread: site.thread };
-    const scope = await this.view.stacks.scopeOf({ thread: stop.thread, frame: 0 });
-    await this.view.debuggee.link.call("selectScope", { scope });
+    const thread = await threads.eventThread();
+    const crashed = await (debuggee.kernel ? bugcheckStop(this.view, job) : this.#exception(thread, job));
+    const stop = crashed ?? { reason: "dump", thread };
+    await debuggee.link.call("selectScope", { scope: await stacks.scopeOf({ thread, frame: 0 }) });
     this.state = { kind: "stopped", stop };
   }
 
@@ -40,20 +37,15 @@ export class DumpTarget extends DbgEngTarget {
   }
 
   async close(): Promise<string> {
-    await this.view.debuggee.link.host.close(EXIT_GRACE_MS);
+    await this.view.debuggee.link.close();
     await Promise.allSettled([this.view.debuggee.modules.dispose(), this.#dump.dispose()]);
     return "The dump was closed.";
   }
 
-  async #exception(site: FaultSite, job: Job): Promise<Stop | undefined> {
+  async #exception(thread: number, job: Job): Promise<Stop | undefined> {
     const { minidump } = this.#dump;
     // The engine makes up a break for a dump that has no exception, and misreads the context of a WOW64 one.
     const stored = minidump ? minidump.exception : await this.view.debuggee.link.call("storedException", {});
-    return stored && exceptionStop(site, { ...stored, region: minidump?.regionAt }, job);
-  }
-
-  async #bugcheck(site: FaultSite, job: Job): Promise<Stop | undefined> {
-    const bugcheck = await this.view.debuggee.link.call("bugcheck", {});
-    return bugcheck?.code ? bugcheckStop(site, bugcheck, job) : undefined;
+    return stored && exceptionStop(this.view, thread, { ...stored, region: minidump?.regionAt }, job);
   }
 }

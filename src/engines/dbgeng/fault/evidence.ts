@@ -2,9 +2,9 @@ import type { Evidence } from "../../../debugger/triage/evidence.ts";
 import { effectiveAddress } from "../../../debugger/triage/operand.ts";
 import type { Scope } from "../addon.ts";
 import type { Debuggee } from "../debuggee.ts";
+import { instructionText } from "../disassembly.ts";
 import { orElse } from "../link.ts";
 import { contextRegister, unsignedOf } from "../machine.ts";
-import { instructionText } from "../native-view.ts";
 
 /** What a 64-bit trap frame leaves out, or fills only sometimes. */
 const NOT_IN_TRAP_FRAME = /^(?:rbx|r[sd]i|r1[2-5]|x19|x2[0-8])$/;

@@ -2,7 +2,7 @@ import { win32 } from "node:path";
 import type { Disposition, Stop } from "../../../debugger/model.ts";
 import { backgroundJob } from "../../../platform/job.ts";
 import { STATUS } from "../addon.ts";
-import { analyzeAdvice, bugcheckStop } from "../fault.ts";
+import { analyzeAdvice, bugcheckStop } from "../fault/stops.ts";
 import { type LiveParts, LiveTarget } from "../live/target.ts";
 import { kernelJudge } from "./judge.ts";
 import { withBoundedSearch } from "./memory.ts";
@@ -68,10 +68,6 @@ export class ConnectedKernel extends LiveTarget {
   /** A bugcheck arrives as a plain break. */
   protected override async refine(stop: Stop): Promise<Stop> {
     if (stop.reason === "step" || stop.reason === "breakpoint") return stop;
-    const { debuggee, threads, stacks } = this.view;
-    const bugcheck = await debuggee.link.call("bugcheck", {});
-    if (!bugcheck?.code) return stop;
-    const site = { debuggee, threads, stacks, thread: await threads.eventThread() };
-    return bugcheckStop(site, bugcheck, backgroundJob(0));
+    return (await bugcheckStop(this.view, backgroundJob(0))) ?? stop;
   }
 }

@@ -5,16 +5,15 @@ import { RingsideError } from "../../../errors.ts";
 import { SymbolSearch } from "../../../symbols/search.ts";
 import { type LastEvent, STATUS } from "../addon.ts";
 import type { DbgEngSettings } from "../entry.ts";
-import { EngineError, Link, orElse } from "../link.ts";
+import { EngineError, Link, NEVER, orElse, RELEASE_MS } from "../link.ts";
+import { runToFirstBreak } from "../live/first-break.ts";
 import { Processes } from "../live/processes.ts";
-import { Runner } from "../live/runner.ts";
 import { AwaitedKernel } from "./awaited.ts";
 import { ConnectedKernel, LINK_LOST } from "./connected.ts";
 import { type Connection, parseConnection, withoutKey } from "./connection.ts";
 import { LocalKernel } from "./local.ts";
 
 const DEFAULT_PATIENCE_SECONDS = 30;
-const ABANDON_GRACE_MS = 15_000;
 
 const NEXT_STEPS: Record<Connection["kind"], string> = {
   local: "It needs Windows itself, booted after `bcdedit /debug on`, and a server that runs elevated.",
@@ -33,11 +32,11 @@ export async function openKernel(
   const link = await Link.start(settings.enginePath, job);
   const search = new SymbolSearch({ folders: [], paths: settings.symbolPaths });
   const processes = new Processes(link, search, false);
-  try {
+  const open = async () => {
     await link.call("onAbandon", { disposition: abandon });
     if (connection.kind !== "local") await link.call("goLive", {});
     const patienceMs = 1000 * Math.max(1, Number(process.env.RINGSIDE_KERNEL_PATIENCE) || DEFAULT_PATIENCE_SECONDS);
-    const signal = connection.kind === "stream" ? new AbortController().signal : undefined;
+    const signal = connection.kind === "stream" ? NEVER : undefined;
     const linked = link.call("connectKernel", { connection, patienceMs }, signal).catch((error: unknown) => {
       throw error instanceof EngineError ? refusal(connection, error.hresult, error.output) : error;
     });
@@ -53,7 +52,7 @@ export async function openKernel(
     link.host.onLost = () => target.fail(LINK_LOST);
     const follow = async () => {
       await linked;
-      const { runner, last } = await runToFirstBreak(link, listener);
+      const { runner, last } = await awaitAnswer(link, listener);
       if (last.status === STATUS.noDebuggee) throw refusal(connection, runner.lastWait.hresult);
       const { root, info } = await examineKernel(link, processes, connection, last);
       if (target.closing) return search.close();
@@ -67,25 +66,21 @@ export async function openKernel(
       target.fail(refused ? `${error.message} ${error.next}` : "the engine could not read the kernel");
     });
     return target;
-  } catch (error) {
+  };
+  return link.orAbandon(job, RELEASE_MS, open).catch((error: unknown) => {
     search.close();
-    await link.host.close(ABANDON_GRACE_MS);
     throw error;
-  }
+  });
 }
 
-function runToFirstBreak(link: Link, listener: TargetListener) {
-  return new Promise<{ runner: Runner; last: LastEvent }>((resolve, reject) => {
-    const runner: Runner = new Runner(link, {
-      judge: async ({ kind }) => (kind === "exception" ? { stop: { reason: "attach", thread: 0 } } : {}),
-      halted: async (last) => void resolve({ runner, last }),
-      resumed() {},
-      failed: reject,
-      output: (output) => listener.output(output),
-    });
+function awaitAnswer(link: Link, listener: TargetListener) {
+  return runToFirstBreak(
+    link,
+    listener,
+    async ({ kind }) => (kind === "exception" ? { stop: { reason: "attach", thread: 0 } } : {}),
     // The engine asks for a break only once, which a machine that starts later never sees.
-    runner.run(async () => {}).then(() => runner.pause(), reject);
-  });
+    (runner) => runner.run(async () => {}).then(() => runner.pause()),
+  );
 }
 
 async function examineKernel(link: Link, processes: Processes, connection: Connection, last: LastEvent) {

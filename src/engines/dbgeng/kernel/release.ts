@@ -1,9 +1,6 @@
 import type { Disposition, TargetState } from "../../../debugger/model.ts";
 import type { Link } from "../link.ts";
 
-const RELEASE_MS = 15_000;
-const EXIT_GRACE_MS = 1000;
-
 export const RECOVERY =
   "The machine may be frozen, or freeze at a breakpoint left in it: restore the link, attach again and close.";
 const HALTED = "The kernel was left halted, without breakpoints. To resume it, attach again and close with resume.";
@@ -18,10 +15,7 @@ function outcomeOf(disposition: Disposition, state: TargetState): string {
 /** Has the host leave the kernel and exit. Returns what became of the kernel. */
 export async function releaseKernel(link: Link, disposition: Disposition, state: TargetState): Promise<string> {
   if (!link.host.alive) return `The kernel was not resumed, as the session had failed. ${RECOVERY}`;
-  const impatient = setTimeout(() => void link.host.close(0), RELEASE_MS);
-  const released = await link.call("release", { disposition }).catch(() => undefined);
-  clearTimeout(impatient);
-  await link.host.close(EXIT_GRACE_MS);
+  const released = await link.release(disposition);
   if (released === undefined) return `The kernel did not answer and was not resumed. ${RECOVERY}`;
   if (released) return outcomeOf(disposition, state);
   return state.kind === "waiting"

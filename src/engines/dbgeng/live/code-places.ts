@@ -2,6 +2,7 @@
 import { win32 } from "node:path";
 import type { Location } from "../../../debugger/model.ts";
 import { hex } from "../../../debugger/numbers.ts";
+import { backgroundJob } from "../../../platform/job.ts";
 import { sourceFiles } from "../../../symbols/pdb/checksums.ts";
 import { bestMatches } from "../../../symbols/source.ts";
 import type { LoadedModule } from "../modules.ts";
@@ -9,9 +10,10 @@ import { nameAddresses } from "../names.ts";
 import type { ProcessView } from "../process-view.ts";
 
 /** DEBUG_GSEL_* */
-const LINES = { exact: 0, inlined: 0x10, nextWithCode: 0xc };
+export const LINES = { exact: 0, inlined: 0x10, nextWithCode: 0xc };
 /** DIA's tags for a function and a public name. */
 const CODE_TAGS = [5, 10];
+const MAX_INLINING = 32;
 const MAX_PROLOGUE_INSTRUCTIONS = 32;
 const BRANCH = /^(?:j\w+|ret\w*|call|b|bl|br|blr|b\.\w+|[ct]bn?z)\b/;
 const PROLOGUE_CALL = /chkstk|alloca|__main\b|JustMyCode/;
@@ -35,6 +37,21 @@ export async function describePlaces({ debuggee }: ProcessView, addresses: bigin
   const position = source ? `${win32.basename(source.file)}:${source.line}` : debuggee.modules.locate(address);
   const more = addresses.length > 1 && `(${addresses.length} places)`;
   return [name, position ?? hex(address), more].filter(Boolean).join(" ");
+}
+
+/** How many inlined calls begin where a thread has reached `location`, within the line or function that was meant. */
+export async function inlinedWithin({ stacks }: ProcessView, thread: number, location: Location): Promise<number> {
+  stacks.hideInlined(thread, 0);
+  const { frames } = await stacks.read(thread, MAX_INLINING, backgroundJob(0));
+  const meant = frames.findIndex(
+    ({ inlined, source }) => !inlined || (location.kind === "line" && source?.line === location.line),
+  );
+  return Math.max(0, meant);
+}
+
+/** Whether the expression of a data breakpoint is an address, as against the value that lies there. */
+export function isAddress(expression: string): boolean {
+  return /^\s*(?:0x[\da-f]+|\d+)\s*$|^\s*&/i.test(expression);
 }
 
 function isNamed({ name, alias }: Pick<LoadedModule, "name" | "alias">, wanted: string): boolean {

@@ -2,22 +2,22 @@ import { stat } from "node:fs/promises";
 import { dirname } from "node:path";
 import type { AttachRequest, LaunchRequest, OpenContext } from "../../../debugger/engine.ts";
 import { hex } from "../../../debugger/numbers.ts";
-import type { Target, TargetListener } from "../../../debugger/target.ts";
+import type { Target, TargetInfo, TargetListener } from "../../../debugger/target.ts";
 import { statusText } from "../../../debugger/triage/exception-codes.ts";
 import { RingsideError } from "../../../errors.ts";
 import { SymbolSearch } from "../../../symbols/search.ts";
-import { BREAK_CODES, type LastEvent, STATUS, WAKE_CODE } from "../addon.ts";
+import { BREAK_CODES, type DebugEvent, STATUS, WAKE_CODE } from "../addon.ts";
 import type { DbgEngSettings } from "../entry.ts";
-import { EngineError, Link, withoutBanner } from "../link.ts";
-import { attachThrough } from "../remote/endpoint.ts";
+import { EngineError, Link, RELEASE_MS, withoutBanner } from "../link.ts";
+import { connectProcessServer } from "../remote/endpoint.ts";
 import { commandLineOf } from "./command-line.ts";
+import { runToFirstBreak } from "./first-break.ts";
 import { noteBreakIn } from "./judge.ts";
 import { Processes, programName } from "./processes.ts";
-import { Runner } from "./runner.ts";
+import type { Runner, Verdict } from "./runner.ts";
 import { LiveTarget } from "./target.ts";
 
 const MAX_COMMAND_LINE = 32_766;
-const ABANDON_GRACE_MS = 15_000;
 
 /** By HRESULT: the cause, and the next step. */
 const REFUSALS: Record<string, [string, string]> = {
@@ -40,22 +40,10 @@ export async function openProcess(
   const local = launching || request.endpoint === undefined;
   const link = await Link.start(settings.enginePath, job);
   const search = new SymbolSearch({ folders: [], paths: settings.symbolPaths });
-  const abandon = () => link.host.close(ABANDON_GRACE_MS);
-  job.signal.addEventListener("abort", abandon);
-  try {
-    job.signal.throwIfAborted();
+  const open = async () => {
     await link.call("onAbandon", { disposition: launching ? "terminate" : "resume" });
     await link.call("goLive", {});
-    const refused = (hresult: number | undefined, detail: string) => refusal(request, hresult, detail);
-    const { runner, last, exitCode } = await runToFirstBreak(link, listener, launching, () =>
-      launching ? launch(link, request) : attach(link, request),
-    ).catch((error: unknown) => {
-      throw error instanceof EngineError ? refused(error.hresult, error.output) : error;
-    });
-    if (exitCode !== undefined) throw endedEarly(launching, exitCode);
-    if (last.status === STATUS.noDebuggee)
-      throw refused(runner.lastWait.hresult, withoutBanner(runner.lastWait.output));
-
+    const { runner, last } = await start(link, request, listener);
     const controllable = launching || !request.noninvasive;
     if (controllable && context.abandon !== "terminate") await link.call("surviveHost", {});
     await link.call("onAbandon", { disposition: context.abandon });
@@ -65,7 +53,7 @@ export async function openProcess(
     const { machine, modules } = root.view.debuggee;
     const name = programName(root);
     const image = link.runtime.toLocal(modules.all.find((module) => module.name === name)?.path ?? "");
-    const info = {
+    const info: TargetInfo = {
       engine: "dbgeng",
       origin: launching ? "launched" : "attached",
       kernel: false,
@@ -74,45 +62,44 @@ export async function openProcess(
       folders: launching
         ? [dirname(link.runtime.toLocal(request.program)), ...(request.cwd ? [request.cwd] : [])]
         : [dirname(image)].filter((folder) => local && folder !== "."),
-    } as const;
+    };
     const target = new LiveTarget({
       link,
       runner,
       processes,
       root,
-      info: { ...info, folders: [...info.folders] },
+      info,
       controllable,
       throughServer: !local,
       listener,
     });
     await target.begin(launching ? "entry" : "attach");
     return target;
-  } catch (error) {
+  };
+  return link.orAbandon(job, RELEASE_MS, open).catch((error: unknown) => {
     search.close();
-    await abandon();
     throw error;
-  } finally {
-    job.signal.removeEventListener("abort", abandon);
-  }
+  });
 }
 
-function runToFirstBreak(link: Link, listener: TargetListener, launching: boolean, start: () => Promise<unknown>) {
-  return new Promise<{ runner: Runner; last: LastEvent; exitCode?: number }>((resolve, reject) => {
-    let exitCode: number | undefined;
-    const runner: Runner = new Runner(link, {
-      async judge(event) {
-        if (event.kind === "start" && launching) await link.call("confineChildren", {});
-        if (event.kind === "exit") exitCode = event.code;
-        const isBreak = event.kind === "exception" && [...BREAK_CODES, WAKE_CODE].includes(event.record.code);
-        return isBreak ? { stop: { reason: "entry", thread: event.thread } } : {};
-      },
-      halted: async (last) => void resolve({ runner, last, exitCode }),
-      resumed() {},
-      failed: reject,
-      output: (output) => listener.output(output),
-    });
-    runner.run(start).catch(reject);
+/** Launches or attaches, and waits for the first break. */
+async function start(link: Link, request: LaunchRequest | AttachRequest, listener: TargetListener) {
+  const launching = request.kind === "launch";
+  let exitCode: number | undefined;
+  const judge = async (event: DebugEvent): Promise<Verdict> => {
+    if (event.kind === "start" && launching) await link.call("confineChildren", {});
+    if (event.kind === "exit") exitCode = event.code;
+    const isBreak = event.kind === "exception" && [...BREAK_CODES, WAKE_CODE].includes(event.record.code);
+    return isBreak ? { stop: { reason: "entry", thread: event.thread } } : {};
+  };
+  const begin = (runner: Runner) => runner.run(() => (launching ? launch(link, request) : attach(link, request)));
+  const { runner, last } = await runToFirstBreak(link, listener, judge, begin).catch((error: unknown) => {
+    throw error instanceof EngineError ? refusal(request, error.hresult, error.output) : error;
   });
+  if (exitCode !== undefined) throw endedEarly(launching, exitCode);
+  if (last.status === STATUS.noDebuggee)
+    throw refusal(request, runner.lastWait.hresult, withoutBanner(runner.lastWait.output));
+  return { runner, last };
 }
 
 async function launch(link: Link, request: LaunchRequest): Promise<void> {
@@ -145,9 +132,8 @@ async function launch(link: Link, request: LaunchRequest): Promise<void> {
 async function attach(link: Link, { pid, endpoint, noninvasive }: AttachRequest): Promise<void> {
   if (pid === undefined)
     throw new RingsideError("INVALID_ARGUMENT", "There is nothing to attach to.", { next: "Give pid." });
-  await (endpoint === undefined
-    ? link.call("attach", { pid, noninvasive })
-    : attachThrough(link, endpoint, pid, noninvasive));
+  const server = endpoint === undefined ? undefined : await connectProcessServer(link, endpoint);
+  await link.call("attach", { pid, noninvasive, server });
 }
 
 function refusal(request: LaunchRequest | AttachRequest, hresult = 0, detail = ""): RingsideError {

@@ -6,6 +6,7 @@ import { examine } from "../debuggee.ts";
 import type { Link } from "../link.ts";
 import { X86 } from "../machine.ts";
 import { ProcessView } from "../process-view.ts";
+import { Variables } from "../values/variables.ts";
 
 export interface Process {
   /** The engine's own. */
@@ -21,9 +22,11 @@ export class Processes {
   readonly #link: Link;
   readonly #search: SymbolSearch;
   readonly #local: boolean;
+  readonly #Values: typeof Variables;
   readonly #known = new Map<number, Process>();
 
-  constructor(link: Link, search: SymbolSearch, local: boolean) {
+  constructor(link: Link, search: SymbolSearch, local: boolean, Values = Variables) {
+    this.#Values = Values;
     this.#link = link;
     this.#search = search;
     this.#local = local;
@@ -58,7 +61,7 @@ export class Processes {
     return {
       id,
       facts,
-      view: new ProcessView(examine(link, facts, this.#search, { local: this.#local })),
+      view: new ProcessView(examine(link, facts, this.#search, { local: this.#local }), this.#Values),
       stale: true,
     };
   }

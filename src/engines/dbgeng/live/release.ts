@@ -1,9 +1,6 @@
 import type { Disposition, TargetState } from "../../../debugger/model.ts";
 import type { Link } from "../link.ts";
 
-const RELEASE_MS = 15_000;
-const EXIT_GRACE_MS = 1000;
-
 const OUTCOMES: Record<Disposition, string> = {
   resume: "The process was detached and runs on.",
   suspend: "The process was detached and left suspended.",
@@ -14,10 +11,7 @@ const OUTCOMES: Record<Disposition, string> = {
 export async function releaseTarget(link: Link, disposition: Disposition, state: TargetState): Promise<string> {
   if (!link.host.alive)
     return state.kind === "failed" ? `The session had failed: ${state.cause}.` : "The process had already ended.";
-  const impatient = setTimeout(() => void link.host.close(0), RELEASE_MS);
-  const released = await link.call("release", { disposition }).catch(() => undefined);
-  clearTimeout(impatient);
-  await link.host.close(EXIT_GRACE_MS);
+  const released = await link.release(disposition);
   if (released === undefined)
     return "The engine did not let go in order and was ended. A launched process ends with it; an attached one may be left suspended.";
   return released ? OUTCOMES[disposition] : "The process had already ended.";

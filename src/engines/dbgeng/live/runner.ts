@@ -1,11 +1,11 @@
 import type { Output, Stop } from "../../../debugger/model.ts";
 import { type CommandOutcome, type DebugEvent, type HostEvent, isMoving, type LastEvent, STATUS } from "../addon.ts";
 import type { Execute } from "../commands.ts";
-import type { Link } from "../link.ts";
+import { type Link, NEVER } from "../link.ts";
+import { Turns } from "../turns.ts";
 
 /** How long a command that resumed the target may take to return before it is taken to be waiting for the stop. */
 const COMMAND_RETURN_MS = 200;
-const NEVER = new AbortController().signal;
 
 /** `stop` is absent where the target should carry on; `status` then says how. */
 export interface Verdict {
@@ -36,7 +36,7 @@ export class Runner {
   #ignoredException = false;
   #stop: Stop | undefined;
   #held: (() => Promise<unknown>)[] = [];
-  #lock: Promise<unknown> = Promise.resolve();
+  readonly #turns = new Turns();
   #commandResumed: (() => void) | undefined;
   #abortCommand: (() => void) | undefined;
 
@@ -48,7 +48,7 @@ export class Runner {
 
   /** `prepare` gives the engine a running status. */
   run(prepare: () => Promise<unknown>): Promise<void> {
-    return this.#exclusive(async () => {
+    return this.#turns.take(async () => {
       await prepare();
       this.#follow(Promise.resolve(true));
     });
@@ -62,7 +62,7 @@ export class Runner {
 
   /** Does work that needs the target to stand still. If it runs, it is held for just that long. */
   async whileHeld<T>(work: () => Promise<T>): Promise<T> {
-    const { result } = await this.#exclusive(async () => {
+    const { result } = await this.#turns.take(async () => {
       if (!this.#running) return { result: await work() };
       const held = new Promise<T>((resolve, reject) => this.#held.push(() => work().then(resolve, reject)));
       this.#breakIn();
@@ -74,12 +74,12 @@ export class Runner {
   /** Does work the next time that the target stands still, without making it. */
   whenHeld(work: () => Promise<unknown>): void {
     const quietly = () => work().catch(() => {});
-    void this.#exclusive(async () => (this.#running ? this.#held.push(quietly) : quietly()));
+    void this.#turns.take(async () => (this.#running ? this.#held.push(quietly) : quietly()));
   }
 
   /** Runs a command. If that resumes the target it returns, and what it prints later becomes the target's output. */
   readonly execute: Execute = (request, signal) =>
-    this.#exclusive(async () => {
+    this.#turns.take(async () => {
       const interrupt = new AbortController();
       const abort = () => interrupt.abort();
       if (signal.aborted) abort();
@@ -104,7 +104,7 @@ export class Runner {
       let late = false;
       const timer = setTimeout(() => {
         late = true;
-        resolve({ hresult: 0, output: "", overflowed: false, hasErrors: false, prompted: false, status: STATUS.go });
+        resolve({ hresult: 0, output: "", overflowed: false, prompted: false, status: STATUS.go });
       }, COMMAND_RETURN_MS);
       // A pause must also end a loop that would resume the target again.
       this.#abortCommand = abort;
@@ -144,7 +144,7 @@ export class Runner {
       await this.#link.call("setStatus", { status: STATUS.goHandled, byLine: true });
       return this.#waitForStop(Promise.resolve(true));
     }
-    const goesOn = await this.#exclusive(async () => {
+    const goesOn = await this.#turns.take(async () => {
       await this.#drain();
       const stop = this.#stop;
       this.#stop = undefined;
@@ -185,11 +185,5 @@ export class Runner {
 
   async #drain(): Promise<void> {
     for (let work = this.#held.shift(); work; work = this.#held.shift()) await work();
-  }
-
-  #exclusive<T>(work: () => Promise<T>): Promise<T> {
-    const done = this.#lock.then(work);
-    this.#lock = done.catch(() => {});
-    return done;
   }
 }

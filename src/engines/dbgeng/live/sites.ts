@@ -1,20 +1,18 @@
 import { win32 } from "node:path";
-import type { Binding, BreakpointSite, Frame } from "../../../debugger/model.ts";
+import type { Binding, BreakpointSite } from "../../../debugger/model.ts";
 import { hex } from "../../../debugger/numbers.ts";
 import type { TargetListener } from "../../../debugger/target.ts";
 import { exceptionCodeOf, knownException } from "../../../debugger/triage/exception-codes.ts";
 import { matchesWildcard } from "../../../debugger/wildcard.ts";
 import { RingsideError } from "../../../errors.ts";
-import { backgroundJob } from "../../../platform/job.ts";
 import { INT3 } from "../addon.ts";
 import { explain, orElse } from "../link.ts";
 import type { LoadedModule } from "../modules.ts";
-import { describePlaces, placesOf } from "./code-places.ts";
+import { describePlaces, inlinedWithin, isAddress, placesOf } from "./code-places.ts";
 import type { Process, Processes } from "./processes.ts";
 
 /** The processor has four debug registers. */
 const MAX_DATA_BREAKPOINTS = 4;
-const MAX_INLINING = 32;
 
 interface Entry {
   site: BreakpointSite;
@@ -98,14 +96,8 @@ export class Sites {
     const sites = [...(plant?.ids ?? [])].map((id) => this.#entries.get(id)?.site);
     const location = sites.find((site) => site?.kind === "code")?.location;
     if (!plant || !location || location.kind === "address") return;
-    const { stacks } = process.view;
-    const isMeant = ({ inlined, source }: Frame) =>
-      !inlined || (location.kind === "line" && source?.line === location.line);
-    plant.inlined ??= Math.max(
-      0,
-      (await stacks.read(thread, MAX_INLINING, backgroundJob(0))).frames.findIndex(isMeant),
-    );
-    stacks.hideInlined(thread, plant.inlined);
+    plant.inlined ??= await inlinedWithin(process.view, thread, location);
+    process.view.stacks.hideInlined(thread, plant.inlined);
   }
 
   forException(code: number): number[] {
@@ -164,11 +156,10 @@ export class Sites {
   async #watch(id: number, site: BreakpointSite & { kind: "data" }, process: Process): Promise<Binding> {
     const { variables, debuggee } = process.view;
     const { expression, place, access } = site;
-    const isAddress = /^\s*(?:0x[\da-f]+|\d+)\s*$|^\s*&/i.test(expression);
     const address = debuggee.space.fromEngine(
-      await variables.numberOf(isAddress ? expression : `&(${expression})`, place),
+      await variables.numberOf(isAddress(expression) ? expression : `&(${expression})`, place),
     );
-    const value = isAddress ? undefined : await variables.valueOf(expression, place);
+    const value = isAddress(expression) ? undefined : await variables.valueOf(expression, place);
     const size = site.size ?? value?.type.size ?? 1;
     const sizes = [1, 2, 4, 8].filter((one) => one <= debuggee.machine.pointerSize);
     if (!sizes.includes(size) || address % BigInt(size) !== 0n)

@@ -5,7 +5,7 @@ import { RingsideError } from "../../../errors.ts";
 import { backgroundJob } from "../../../platform/job.ts";
 import { BREAK_CODES, type LastEvent, STATUS } from "../addon.ts";
 import { commandsOf } from "../commands.ts";
-import { exceptionStop } from "../fault.ts";
+import { exceptionStop } from "../fault/stops.ts";
 import { explain, type Link } from "../link.ts";
 import { DbgEngTarget } from "../target.ts";
 import { Judge } from "./judge.ts";
@@ -100,7 +100,7 @@ export class LiveTarget extends DbgEngTarget {
   }
 
   async begin(reason: "entry" | "attach"): Promise<void> {
-    await this.#arrive({ reason, thread: await this.#threadToShow() });
+    await this.#arrive({ reason, thread: await this.view.threads.toShow() });
   }
 
   advice(): string[] {
@@ -193,21 +193,11 @@ export class LiveTarget extends DbgEngTarget {
     const sequel =
       stop.reason === "step" && stepped !== undefined && (await this.#stepper.sequel(this.#process, stepped));
     if (sequel && !pauseWanted) return sequel;
-    if (stop.reason === "pause") stop.thread = await this.#threadToShow(stop.thread);
-    if (stop.reason === "exception" && record) {
-      const { debuggee, threads, stacks } = this.view;
-      const site = { debuggee, threads, stacks, thread: stop.thread };
-      stop.crash = (await exceptionStop(site, { record }, backgroundJob(0))).crash;
-    }
+    if (stop.reason === "pause") stop.thread = await this.view.threads.toShow(stop.thread, this.#lastThread);
+    if (stop.reason === "exception" && record)
+      stop.crash = (await exceptionStop(this.view, stop.thread, { record }, backgroundJob(0))).crash;
     await this.#arrive(stop);
     return undefined;
-  }
-
-  /** A break-in comes on a thread of its own, which has nothing to show. */
-  async #threadToShow(preferred?: number): Promise<number> {
-    const ids = (await this.view.threads.list()).map(({ id }) => id);
-    const wanted = [preferred, this.#lastThread].find((id) => id !== undefined && ids.includes(id));
-    return wanted ?? ids[0] ?? this.view.threads.eventThread();
   }
 
   async #arrive(seen: Stop): Promise<void> {

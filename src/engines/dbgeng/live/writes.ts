@@ -4,7 +4,7 @@ import { RingsideError } from "../../../errors.ts";
 import { rebuildExpression } from "../guard/expression.ts";
 import { explain, orElse } from "../link.ts";
 import { bytesOf } from "../machine.ts";
-import { refuseOtherSpaces } from "../native-view.ts";
+import { refuseOtherSpaces } from "../memory.ts";
 import type { ProcessView } from "../process-view.ts";
 
 export function writesOf(view: ProcessView): Writes {

@@ -70,8 +70,6 @@ export async function connect<Result>(
   });
 }
 
-export async function attachThrough(link: Link, endpoint: string, pid: number, noninvasive: boolean): Promise<void> {
-  const open = (args: { connection: string }) => link.call("connectProcessServer", args);
-  const server = await connect(link, parseEndpoint(endpoint), "process", open);
-  await link.call("attachThrough", { server, pid, noninvasive });
+export function connectProcessServer(link: Link, endpoint: string): Promise<bigint> {
+  return connect(link, parseEndpoint(endpoint), "process", (args) => link.call("connectProcessServer", args));
 }

@@ -10,6 +10,7 @@ import { Processes } from "../live/processes.ts";
 import { ProcessView } from "../process-view.ts";
 import { connect, parseEndpoint } from "./endpoint.ts";
 import { JoinedTarget } from "./target.ts";
+import { ServerVariables } from "./variables.ts";
 
 /** DEBUG_DUMP_SMALL, the first of the qualifiers that stand for a file. */
 const FIRST_FILE_QUALIFIER = 1024;
@@ -23,10 +24,7 @@ export async function joinServer(
 ): Promise<Target> {
   const endpoint = parseEndpoint(request.endpoint ?? "");
   const link = await Link.start(settings.enginePath, job);
-  const abandon = () => link.host.close(ABANDON_GRACE_MS);
-  job.signal.addEventListener("abort", abandon);
-  try {
-    job.signal.throwIfAborted();
+  return link.orAbandon(job, ABANDON_GRACE_MS, async () => {
     job.progress("Joining the debugger");
     await connect(link, endpoint, "debug", (args) => link.call("joinServer", args));
     if ((await link.call("pollServer", {})).status === STATUS.noDebuggee)
@@ -36,14 +34,14 @@ export async function joinServer(
     const facts = await link.call("describeTarget", {});
     // It finds nothing, so no path is ever handed to the server, whose own symbols are used.
     const search = new SymbolSearch({ folders: [], paths: [] });
-    const view = new ProcessView(examine(link, facts, search, {}));
+    const view = new ProcessView(examine(link, facts, search, {}), ServerVariables);
     const isDump = facts.qualifier >= FIRST_FILE_QUALIFIER;
     const subject = facts.kernel ? (isDump ? "kernel dump" : "kernel") : isDump ? "dump" : "process";
     const pid = facts.kernel || !facts.pid ? "" : `, pid ${facts.pid}`;
     const target = new JoinedTarget({
       link,
       view,
-      processes: new Processes(link, search, false),
+      processes: new Processes(link, search, false, ServerVariables),
       listener,
       isDump,
       controllable: !isDump && !request.noninvasive,
@@ -58,10 +56,5 @@ export async function joinServer(
     });
     await target.begin();
     return target;
-  } catch (error) {
-    await abandon();
-    throw error;
-  } finally {
-    job.signal.removeEventListener("abort", abandon);
-  }
+  });
 }

@@ -48,5 +48,4 @@ export interface RemoteMethods {
   leaveServer(args: object): boolean;
   symbolRows(args: RowSource & { offset: number; count: number }): { rows: SymbolRow[]; total: number };
   connectProcessServer(args: { connection: string }): bigint;
-  attachThrough(args: { server: bigint; pid: number; noninvasive: boolean }): undefined;
 }

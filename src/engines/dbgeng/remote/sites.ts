@@ -1,15 +1,18 @@
 import type { Binding, BreakpointSite, Location } from "../../../debugger/model.ts";
 import { hex } from "../../../debugger/numbers.ts";
-import { backgroundJob } from "../../../platform/job.ts";
 import { bestMatches } from "../../../symbols/source.ts";
 import { explain, type Link } from "../link.ts";
-import { afterPrologue, describePlaces, type Places, placesOf } from "../live/code-places.ts";
+import {
+  afterPrologue,
+  describePlaces,
+  inlinedWithin,
+  isAddress,
+  LINES,
+  type Places,
+  placesOf,
+} from "../live/code-places.ts";
 import type { ProcessView } from "../process-view.ts";
-import type { ServerVariables } from "./variables.ts";
 
-/** DEBUG_GSEL_*: the line itself, where it is inlined, then the next line with code. */
-const LINE_SEARCHES = [0, 0x10, 0xc];
-const MAX_INLINING = 32;
 const FILTERS = "this would change the other debugger's event filters; use sxe through debug_command if that is wanted";
 
 /** The session's breakpoint sites in another debugger. One of the person's at the same address is shared. */
@@ -36,24 +39,20 @@ export class GuestSites {
   }
 
   /** Shows a thread that reached a breakpoint in the frame that was meant, not in a call that is inlined there. */
-  async arrive(ids: number[], { stacks }: ProcessView, thread: number): Promise<void> {
+  async arrive(ids: number[], view: ProcessView, thread: number): Promise<void> {
     const location = ids.map((id) => this.#locations.get(id)).find(Boolean);
     if (!location || location.kind === "address") return;
-    stacks.hideInlined(thread, 0);
-    const { frames } = await stacks.read(thread, MAX_INLINING, backgroundJob(0));
-    const meant = frames.findIndex(
-      ({ inlined, source }) => !inlined || (location.kind === "line" && source?.line === location.line),
-    );
-    stacks.hideInlined(thread, Math.max(0, meant));
+    view.stacks.hideInlined(thread, await inlinedWithin(view, thread, location));
   }
 
-  async add(id: number, site: BreakpointSite, view: ProcessView, variables: ServerVariables): Promise<Binding> {
+  async add(id: number, site: BreakpointSite, view: ProcessView): Promise<Binding> {
     if (site.kind === "code") return this.#bind(id, site.location, view);
     if (site.kind !== "data") return { bound: false, why: FILTERS };
+    const { variables } = view;
     const { expression, place, access } = site;
-    const isAddress = /^\s*(?:0x[\da-f]+|\d+)\s*$|^\s*&/i.test(expression);
-    const address = await variables.numberOf(isAddress ? expression : `&(${expression})`, place);
-    const size = site.size ?? (isAddress ? 1 : Number(await variables.numberOf(`sizeof(${expression})`, place)));
+    const address = await variables.numberOf(isAddress(expression) ? expression : `&(${expression})`, place);
+    const size =
+      site.size ?? (isAddress(expression) ? 1 : Number(await variables.numberOf(`sizeof(${expression})`, place)));
     if (![1, 2, 4, 8].includes(size) || address % BigInt(size) !== 0n)
       return { bound: false, why: `the processor cannot watch ${size} bytes at ${hex(address)}` };
     const request = { address: view.debuggee.space.toEngine(address), size, onRead: access === "readwrite" };
@@ -113,7 +112,7 @@ async function placesOfLine(view: ProcessView, wanted: string, line: number, see
   if (!view.debuggee.kernel) await link.call("nameAddresses", { addresses: programs });
   // A path with forward slashes matches only as a whole; others match by the file's name.
   for (const file of new Set([...bestMatches(wanted, [...seen]), wanted, wanted.replaceAll("/", "\\")]))
-    for (const flags of LINE_SEARCHES) {
+    for (const flags of [LINES.exact, LINES.inlined, LINES.nextWithCode]) {
       const entries = (await link.call("findLine", { file, line, flags })).filter((entry) => entry.line >= line);
       const starts = entries.map(({ address }) => space.fromEngine(address)).sort((a, b) => (a < b ? -1 : 1));
       const addresses = await Promise.all(starts.slice(0, 1).map((start) => afterPrologue(view, start)));

@@ -2,19 +2,20 @@
 import type { Stop } from "../../../debugger/model.ts";
 import { backgroundJob } from "../../../platform/job.ts";
 import { BREAK_CODES, type LastEvent, WAKE_CODE } from "../addon.ts";
-import { bugcheckStop, exceptionStop } from "../fault.ts";
+import { bugcheckStop, exceptionStop } from "../fault/stops.ts";
 import { noteBreakIn } from "../live/judge.ts";
 import type { Process } from "../live/processes.ts";
 
 /** The crash that the target stopped for, if it did. */
 export async function crashOf({ view }: Process, last: LastEvent, isDump: boolean): Promise<Stop | undefined> {
-  const { debuggee, threads, stacks } = view;
-  const site = { debuggee, threads, stacks, thread: await threads.eventThread() };
+  const { debuggee, threads } = view;
   const job = backgroundJob(0);
-  const bugcheck = debuggee.kernel ? await debuggee.link.call("bugcheck", {}) : undefined;
-  if (bugcheck?.code) return bugcheckStop(site, bugcheck, job);
+  const bugcheck = debuggee.kernel && (await bugcheckStop(view, job));
+  if (bugcheck) return bugcheck;
   const raised = isDump ? await debuggee.link.call("storedException", {}) : last.record && { record: last.record };
-  return raised && (isDump || !isBreak(last)) ? exceptionStop(site, raised, job) : undefined;
+  return raised && (isDump || !isBreak(last))
+    ? exceptionStop(view, await threads.eventThread(), raised, job)
+    : undefined;
 }
 
 export function isBreak({ record, firstChance }: LastEvent): boolean {

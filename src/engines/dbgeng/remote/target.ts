@@ -1,24 +1,23 @@
 import { setTimeout as delay } from "node:timers/promises";
 import type { Breakpoints, Commands, Execution, Writes } from "../../../debugger/abilities.ts";
-import type { Disposition, Place, StepKind, Stop } from "../../../debugger/model.ts";
+import type { Disposition, StepKind, Stop } from "../../../debugger/model.ts";
 import type { TargetInfo, TargetListener } from "../../../debugger/target.ts";
 import { RingsideError } from "../../../errors.ts";
 import { backgroundJob, type Job } from "../../../platform/job.ts";
 import { type HostEvent, isMoving, type LastEvent, STATUS } from "../addon.ts";
 import { commandsOf } from "../commands.ts";
-import { EngineError, type Link, stuck } from "../link.ts";
+import { EngineError, type Link, NEVER, stuck } from "../link.ts";
 import { afterPrologue } from "../live/code-places.ts";
 import type { Process, Processes } from "../live/processes.ts";
 import { writesOf } from "../live/writes.ts";
-import { memoryOf } from "../native-view.ts";
 import type { ProcessView } from "../process-view.ts";
 import { DbgEngTarget } from "../target.ts";
+import { Turns } from "../turns.ts";
 import { withoutPasswords } from "./endpoint.ts";
 import { guestCommandEffects } from "./guard.ts";
 import type { ServerState } from "./methods.ts";
 import { GuestSites } from "./sites.ts";
 import { crashOf, isBreak, isBreakIn } from "./stops.ts";
-import { ServerVariables } from "./variables.ts";
 
 const POLL_MS = { running: 10, stopped: 40 };
 /** A break-in that meets a target which is just being resumed can end it. */
@@ -27,9 +26,6 @@ const BREAK_IN_EVERY_MS = 2000;
 /** The engine numbers from here the breakpoints that it sets for itself, as for `gu`. */
 const FIRST_HIDDEN_ID = 10_000;
 const HOLD_MS = 15_000;
-const LEAVE_MS = 15_000;
-/** A person's long command keeps the server from answering, which is no loss of it. */
-const NEVER = new AbortController().signal;
 const SERVER_SYMBOLS = "Symbols are the other debugger's: have the person set its symbol path and reload.";
 
 interface Step {
@@ -56,9 +52,8 @@ export class JoinedTarget extends DbgEngTarget {
   readonly breakpoints: Breakpoints | undefined;
   readonly #parts: JoinedParts;
   readonly #sites: GuestSites;
-  #variables: ServerVariables;
   #seen: ServerState | undefined;
-  #lock: Promise<unknown> = Promise.resolve();
+  readonly #turns = new Turns();
   #step: Step | undefined;
   #lastThread: number | undefined;
   #exceptionPending = false;
@@ -71,7 +66,6 @@ export class JoinedTarget extends DbgEngTarget {
     this.#parts = parts;
     this.info = parts.info;
     this.#sites = new GuestSites(parts.link);
-    this.#variables = new ServerVariables(parts.view.debuggee, parts.view.stacks);
     parts.link.host.onEvent = (received) => {
       const event = received as HostEvent;
       if (event.kind === "output") parts.listener.output(event);
@@ -79,13 +73,13 @@ export class JoinedTarget extends DbgEngTarget {
     if (!parts.controllable) return;
     this.execution = {
       resume: (options) => this.#resume(options),
-      step: (kind, thread) => this.#exclusive(() => this.#beginStep(kind, thread)),
+      step: (kind, thread) => this.#turns.take(() => this.#beginStep(kind, thread)),
       pause: async () => {
         this.#pauseWanted = this.state.kind === "running";
       },
     };
     this.breakpoints = {
-      set: (id, site) => this.#whileHeld(() => this.#sites.add(id, site, this.view, this.#variables)),
+      set: (id, site) => this.#whileHeld(() => this.#sites.add(id, site, this.view)),
       remove: (id) => this.#whileHeld(() => this.#sites.remove(id)),
     };
   }
@@ -95,18 +89,14 @@ export class JoinedTarget extends DbgEngTarget {
     void this.#watch();
   }
 
-  override get memory() {
-    return memoryOf(this.view.debuggee, this.#variables);
-  }
-
   get writes(): Writes | undefined {
     if (!this.#parts.controllable) return undefined;
     return {
       ...writesOf(this.view),
       variable: async (name, value, place) => {
-        await this.#variables.assign(name, value, place);
+        await this.view.variables.assign(name, value, place);
         this.view.changed();
-        return this.#variables.evaluate(name, place);
+        return this.view.variables.evaluate(name, place);
       },
     };
   }
@@ -118,7 +108,7 @@ export class JoinedTarget extends DbgEngTarget {
       stacks: this.view.stacks,
       awaitStop: (signal) => this.awaitStop(signal),
       execute: (request, signal) =>
-        this.#exclusive(async () => {
+        this.#turns.take(async () => {
           const outcome = await link.call("execute", request, signal);
           this.view.changed();
           await this.#look();
@@ -134,22 +124,6 @@ export class JoinedTarget extends DbgEngTarget {
     return stack;
   }
 
-  override locals(place: Place) {
-    return this.#variables.locals(place);
-  }
-
-  override children(handle: number, offset: number, count: number) {
-    return this.#variables.children(handle, offset, count);
-  }
-
-  override evaluate(expression: string, place: Place) {
-    return this.#variables.evaluate(expression, place);
-  }
-
-  override async holds(condition: string, place: Place) {
-    return (await this.#variables.numberOf(condition, place)) !== 0n;
-  }
-
   override async modules() {
     return (await super.modules()).map((module) => ({ ...module, notes: [], advice: SERVER_SYMBOLS }));
   }
@@ -160,11 +134,7 @@ export class JoinedTarget extends DbgEngTarget {
 
   async close(disposition: Disposition): Promise<string> {
     this.#closing = true;
-    const { link } = this.#parts;
-    const impatient = setTimeout(() => void link.host.close(0), LEAVE_MS);
-    const running = await link.call("release", { disposition }).catch(() => undefined);
-    clearTimeout(impatient);
-    await link.host.close(1000);
+    const running = await this.#parts.link.release(disposition);
     if (this.state.kind === "failed") return `The session had failed: ${this.state.cause}.`;
     if (running === undefined)
       return "The other debugger did not answer. Our breakpoints, with ids from 7000, may be left in it.";
@@ -185,12 +155,13 @@ export class JoinedTarget extends DbgEngTarget {
     while (!this.#isOver) {
       await delay(this.state.kind === "running" ? POLL_MS.running : POLL_MS.stopped);
       // Only a failed poll ends the session. A stop that could not be read is tried again.
-      await this.#exclusive(() => this.#look()).catch(() => {});
+      await this.#turns.take(() => this.#look()).catch(() => {});
     }
   }
 
   async #poll(): Promise<ServerState> {
     try {
+      // A person's long command keeps the server from answering, which is no loss of it.
       return await this.#parts.link.call("pollServer", {}, NEVER);
     } catch (error) {
       if (!(error instanceof EngineError)) throw error;
@@ -239,7 +210,6 @@ export class JoinedTarget extends DbgEngTarget {
     }
     const process = await processes.get(last.process);
     this.view = process.view;
-    this.#variables = new ServerVariables(this.view.debuggee, this.view.stacks);
     return { process, last };
   }
 
@@ -257,7 +227,10 @@ export class JoinedTarget extends DbgEngTarget {
     if (isOurs && !this.#pauseWanted)
       return step ? this.#beginStep(step.kind, step.thread, step.floor) : this.#go(STATUS.go);
     if ((await isBreakIn(process, last)) || isOurs)
-      return this.#arrive({ reason: joining ? "attach" : "pause", thread: await this.#threadToShow(thread) });
+      return this.#arrive({
+        reason: joining ? "attach" : "pause",
+        thread: await this.view.threads.toShow(thread, this.#lastThread),
+      });
     if (joining) return this.#arrive({ reason: "attach", thread });
     const engineId = await link.call("lastBreakpoint", {});
     if (engineId === undefined || engineId >= FIRST_HIDDEN_ID) {
@@ -293,11 +266,6 @@ export class JoinedTarget extends DbgEngTarget {
     return address !== undefined && (await afterPrologue(this.view, address)) !== address;
   }
 
-  async #threadToShow(eventThread: number): Promise<number> {
-    const ids = (await this.view.threads.list()).map(({ id }) => id);
-    return [eventThread, this.#lastThread].find((id) => id !== undefined && ids.includes(id)) ?? ids[0] ?? eventThread;
-  }
-
   async #arrive(stop: Stop): Promise<void> {
     await this.#parts.link.call("stopShown", {});
     this.#pauseWanted = false;
@@ -314,7 +282,7 @@ export class JoinedTarget extends DbgEngTarget {
   #resume({ passException = this.#exceptionPending, reverse }: Parameters<Execution["resume"]>[0]): Promise<void> {
     if (reverse)
       throw new RingsideError("UNSUPPORTED", "A live target cannot run backwards.", { next: "Leave out reverse." });
-    return this.#exclusive(() => this.#go(passException ? STATUS.goNotHandled : STATUS.goHandled));
+    return this.#turns.take(() => this.#go(passException ? STATUS.goNotHandled : STATUS.goHandled));
   }
 
   async #beginStep(kind: StepKind, thread: number, knownFloor?: bigint): Promise<void> {
@@ -333,7 +301,7 @@ export class JoinedTarget extends DbgEngTarget {
 
   /** Does work that needs the target to stand still. If it runs, it is held for just that long. */
   #whileHeld<T>(work: () => Promise<T>): Promise<T> {
-    return this.#exclusive(async () => {
+    return this.#turns.take(async () => {
       const deadline = performance.now() + HOLD_MS;
       let held = false;
       while (isMoving((await this.#poll()).status)) {
@@ -348,11 +316,5 @@ export class JoinedTarget extends DbgEngTarget {
       await this.#focus();
       return work();
     });
-  }
-
-  #exclusive<T>(work: () => Promise<T>): Promise<T> {
-    const done = this.#lock.then(work);
-    this.#lock = done.catch(() => {});
-    return done;
   }
 }

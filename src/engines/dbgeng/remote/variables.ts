@@ -2,8 +2,9 @@ import type { Place, Variable, VariablePage } from "../../../debugger/model.ts";
 import { RingsideError } from "../../../errors.ts";
 import type { Debuggee } from "../debuggee.ts";
 import { expressionEffects, rebuildExpression } from "../guard/expression.ts";
-import { EngineError, explain } from "../link.ts";
+import { explain, orElse } from "../link.ts";
 import type { Stacks } from "../stack/stacks.ts";
+import { unknownNameIn } from "../values/evaluate.ts";
 import { Variables } from "../values/variables.ts";
 import type { RowSource, SymbolRow } from "./methods.ts";
 
@@ -89,15 +90,13 @@ export class ServerVariables extends Variables {
       expression: `(${rebuildExpression(written)})`,
       path: [],
     };
-    const found = await this.#debuggee.link.call("symbolRows", { ...source, offset: 0, count: 1 }).catch((error) => {
-      if (error instanceof EngineError) return undefined;
-      throw error;
-    });
+    const found = await this.#debuggee.link
+      .call("symbolRows", { ...source, offset: 0, count: 1 })
+      .catch(orElse(undefined));
     const row = found?.rows[0];
     if (row?.text && row.type && !/^<.*error|^\*{3}/i.test(row.text)) return { row, source };
-    const unknown = /Type referenced: (\S+)/.exec(row?.text ?? "")?.[1];
     throw new RingsideError("EVALUATION_FAILED", "The expression could not be evaluated.", {
-      detail: unknown ? `${unknown} is not a name in this frame or in the loaded symbols` : row?.text,
+      detail: unknownNameIn(row?.text ?? "") ?? row?.text,
       next: "Check the names against the frame's locals. Write a register as @rax, and a global as module!name.",
     });
   }

@@ -5,7 +5,7 @@ import type { Target } from "../../../debugger/target.ts";
 import { RingsideError } from "../../../errors.ts";
 import { SymbolSearch } from "../../../symbols/search.ts";
 import { identify } from "../dump/format.ts";
-import { folderOf } from "../dump/open.ts";
+import { symbolPlaces } from "../dump/symbols.ts";
 import type { DbgEngSettings } from "../entry.ts";
 import { explain, Link } from "../link.ts";
 import { Processes, programName } from "../live/processes.ts";
@@ -41,14 +41,11 @@ async function requireReplay(enginePath: string | undefined): Promise<void> {
 export async function openTrace(request: DumpRequest, context: OpenContext, settings: DbgEngSettings): Promise<Target> {
   const { job, listener } = context;
   await requireReplay(settings.enginePath);
-  const folders = [...(request.program === undefined ? [] : [await folderOf(request.program)]), dirname(request.path)];
+  const named = await symbolPlaces(request, settings);
+  const folders = [...named.folders, dirname(request.path)];
   const link = await Link.start(settings.enginePath, job);
-  const paths = [...(request.symbols ? [request.symbols] : []), ...settings.symbolPaths];
-  const search = new SymbolSearch({ folders, paths });
-  const abandon = () => link.host.close(0);
-  job.signal.addEventListener("abort", abandon);
-  try {
-    job.signal.throwIfAborted();
+  const search = new SymbolSearch({ folders, paths: named.paths });
+  const open = async () => {
     job.progress("Opening the trace");
     await link
       .call("openDump", { path: link.runtime.toWindows(request.path) }, job.signal)
@@ -75,11 +72,9 @@ export async function openTrace(request: DumpRequest, context: OpenContext, sett
     const target = new TraceTarget({ link, runner, processes, root, info, controllable: true, listener });
     await target.begin("entry");
     return target;
-  } catch (error) {
+  };
+  return link.orAbandon(job, 0, open).catch((error: unknown) => {
     search.close();
-    await abandon();
     throw error;
-  } finally {
-    job.signal.removeEventListener("abort", abandon);
-  }
+  });
 }

@@ -4,7 +4,6 @@ import { type LiveParts, LiveTarget } from "../live/target.ts";
 
 /** DEBUG_STATUS_REVERSE_* */
 const REVERSE = { go: 11, stepOver: 13 };
-const EXIT_GRACE_MS = 1000;
 
 /** A recorded run. It moves as a live process does, and backwards too, but nothing in it can be changed. */
 export class TraceTarget extends LiveTarget {
@@ -28,7 +27,7 @@ export class TraceTarget extends LiveTarget {
   }
 
   override async close(): Promise<string> {
-    await this.#parts.link.host.close(EXIT_GRACE_MS);
+    await this.#parts.link.close();
     await this.view.debuggee.modules.dispose();
     return "The trace was closed.";
   }

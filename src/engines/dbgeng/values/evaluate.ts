@@ -26,12 +26,12 @@ export async function evaluateExpression(debuggee: Debuggee, written: string, sc
     if (result instanceof EngineError && marked !== expression) result = await attempt(marked);
   }
   if (!(result instanceof EngineError)) return result;
-  throw new RingsideError("EVALUATION_FAILED", "The expression could not be evaluated.", { detail: reasonIn(result) });
+  const detail = unknownNameIn(result.output) ?? (result.output.trim() || "The engine gave no reason");
+  throw new RingsideError("EVALUATION_FAILED", "The expression could not be evaluated.", { detail });
 }
 
-/** Leaves out the 25-line banner that the engine prints for a name that it lacks. */
-function reasonIn({ output }: EngineError): string {
-  const unknown = /Type referenced: (\S+)/.exec(output)?.[1];
-  if (unknown) return `${unknown} is not a name in this frame or in the loaded symbols`;
-  return output.trim() || "The engine gave no reason";
+/** One line in place of the 25 that the engine prints for a name that it lacks. */
+export function unknownNameIn(output: string): string | undefined {
+  const name = /Type referenced: (\S+)/.exec(output)?.[1];
+  return name && `${name} is not a name in this frame or in the loaded symbols`;
 }

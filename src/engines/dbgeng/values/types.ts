@@ -103,14 +103,10 @@ export class TypeTable {
     return pointerTo(result.target ? await this.ofResult(result.target) : basicType("void", 0), result.size);
   }
 
-  /** Type ids last only as long as their module's symbols. */
-  forget(): void {
-    this.#described.clear();
-  }
-
   #describe(module: bigint, id: number): Promise<EngineType> {
     const { link, modules } = this.#debuggee;
-    if (this.#generation !== modules.generation) this.forget();
+    // Type ids last only as long as their module's symbols.
+    if (this.#generation !== modules.generation) this.#described.clear();
     this.#generation = modules.generation;
     const key = `${module} ${id}`;
     const described = this.#described.get(key) ?? link.call("describeType", { module, id });

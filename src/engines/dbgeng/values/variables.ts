@@ -16,13 +16,13 @@ const isLost = (local: EngineLocal, scope: Scope) => scope.partial === true && l
 
 /** Locals, expressions and their children. */
 export class Variables {
-  readonly reader: ValueReader;
+  readonly #reader: ValueReader;
   readonly #debuggee: Debuggee;
   readonly #stacks: Stacks;
   #parents: OpenChildren[] = [];
 
   constructor(debuggee: Debuggee, stacks: Stacks) {
-    this.reader = new ValueReader(debuggee);
+    this.#reader = new ValueReader(debuggee);
     this.#debuggee = debuggee;
     this.#stacks = stacks;
   }
@@ -51,7 +51,7 @@ export class Variables {
     const scope = await this.#stacks.scopeOf(place);
     const text = await this.#followReferences(rebuildExpression(expression), scope);
     const result = await evaluateExpression(this.#debuggee, text, scope);
-    const type = await this.reader.types.ofResult(result);
+    const type = await this.#reader.types.ofResult(result);
     const { address } = result;
     const inMemory = address !== undefined && ["array", "struct", "function"].includes(type.kind);
     return { type, at: inMemory ? this.#debuggee.space.fromEngine(address) : result.bytes };
@@ -61,7 +61,7 @@ export class Variables {
   async numberOf(expression: string, place: Place): Promise<bigint> {
     const value = await this.valueOf(expression, place);
     const standsForAddress = ["array", "struct", "function", "opaque"].includes(value.type.kind);
-    const number = standsForAddress ? value.at : await this.reader.integer(value);
+    const number = standsForAddress ? value.at : await this.#reader.integer(value);
     if (typeof number === "bigint") return number;
     throw new RingsideError("EVALUATION_FAILED", "The expression has no value that can be read.");
   }
@@ -88,7 +88,7 @@ export class Variables {
             next: "Put the images of the modules on the stack beside the dump, and open it again.",
           },
         );
-      const type = names.has(local.name ?? "") ? await this.reader.types.get(local) : undefined;
+      const type = names.has(local.name ?? "") ? await this.#reader.types.get(local) : undefined;
       if (type?.kind === "pointer" && type.reference) references.add(local.name);
     }
     return expression.replace(UNQUALIFIED_NAME, (name) => (references.has(name) ? `(*${name})` : name));
@@ -96,7 +96,7 @@ export class Variables {
 
   async #describeLocal(local: EngineLocal, scope: Scope): Promise<Variable> {
     const { name = "", address, bytes, text } = local;
-    const type = await this.reader.types.get(local);
+    const type = await this.#reader.types.get(local);
     if (isLost(local, scope)) return { name, type: type.name, value: "<in a register that was not recovered>" };
     const at = address === undefined ? bytes : this.#debuggee.space.fromEngine(address);
     if (at !== undefined) return this.#describe(name, { type, at }, LISTED);
@@ -111,7 +111,7 @@ export class Variables {
   }
 
   async #describe(name: string, value: Value, room: Room): Promise<Variable> {
-    const [text, children] = await Promise.all([preview(this.reader, value, room), childrenOf(this.reader, value)]);
+    const [text, children] = await Promise.all([preview(this.#reader, value, room), childrenOf(this.#reader, value)]);
     return { name, type: value.type.name, value: text, handle: children && this.#parents.push(children) - 1 };
   }
 }

@@ -3,6 +3,7 @@ import { readdir } from "node:fs/promises";
 import { join } from "node:path";
 import type { Debuggee } from "../debuggee.ts";
 import { type Link, orElse } from "../link.ts";
+import { Turns } from "../turns.ts";
 import { objectAt, RAW_VIEW, rowsIn, textIn } from "./dx.ts";
 import type { Value } from "./reader.ts";
 
@@ -28,7 +29,7 @@ export class Visualisers {
   readonly #anyLoaded = new Map<bigint, Promise<boolean>>();
   readonly #applies = new Map<string, Promise<boolean>>();
   #generation = 0;
-  #queue: Promise<unknown> = Promise.resolve();
+  readonly #turns = new Turns();
 
   constructor(debuggee: Debuggee) {
     this.#debuggee = debuggee;
@@ -62,15 +63,13 @@ export class Visualisers {
 
   /** Undefined if it had to be interrupted. One runs at a time, so that none is timed while it waits for another. */
   dx(args: string, isWanted = () => true): Promise<string | undefined> {
-    const output = this.#queue.then(async () => {
+    return this.#turns.take(async () => {
       if (!isWanted()) return undefined;
       const signal = AbortSignal.timeout(PATIENCE_MS);
       const request = { command: `dx ${args}`, limit: MAX_OUTPUT_CHARACTERS };
       const printed = await this.#debuggee.link.call("consult", request, signal).catch(orElse(""));
       return signal.aborted ? undefined : printed;
     });
-    this.#queue = output.catch(() => {});
-    return output;
   }
 
   async #hasAny(): Promise<boolean> {

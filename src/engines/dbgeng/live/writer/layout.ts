@@ -1,10 +1,8 @@
 // The bytes of a minidump's header and streams, as minidumpapiset.h lays them out.
-import { STREAM } from "../../dump/streams.ts";
+import { HEADER_SIZE, MAX_PARAMETERS, STREAM, VERSION } from "../../dump/streams.ts";
 import type { Capture, Span } from "./capture.ts";
 
 const SIGNATURE = 0x504d444d;
-const VERSION = 0xa793;
-const HEADER_SIZE = 32;
 const MAX_STREAMS = 8;
 /** MINIDUMP_TYPE: data sections or all memory, and the map of it. */
 const FLAGS = { small: 0x801n, full: 0x802n };
@@ -12,7 +10,6 @@ const ARCHITECTURES = { x86: 0, ARM: 5, x64: 9, ARM64: 12 };
 const WORKSTATION = 1;
 const WINDOWS_NT = 2;
 const HAS_PROCESS_ID = 1;
-const MAX_PARAMETERS = 15;
 const RANGE_SIZE = 16;
 
 /** A number takes four bytes and a bigint eight. */
