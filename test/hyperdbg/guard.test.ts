@@ -1,8 +1,9 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { commandEffects, guardCommand } from "../../src/engines/hyperdbg/guard/command.ts";
-import { evaluateExpression, expressionEffects, guardExpression } from "../../src/engines/hyperdbg/guard/expression.ts";
+import { expressionEffects, guardExpression } from "../../src/engines/hyperdbg/guard/expression.ts";
 import { hookCommand } from "../../src/engines/hyperdbg/guard/hook.ts";
+import { evaluateExpression } from "../../src/engines/hyperdbg/logic.ts";
 import { RingsideError } from "../../src/errors.ts";
 
 const RUNS = { seed: 7, numRuns: 3000 };

@@ -86,7 +86,7 @@ export const MACHINE = {
 } as const;
 
 /** What a build with `missingDependency` imports. */
-export const MISSING_DEPENDENCY = "script-engine.dll";
+const MISSING_DEPENDENCY = "script-engine.dll";
 
 export type StandInFault =
   | "no-rights" // The service manager refuses.

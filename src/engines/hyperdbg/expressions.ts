@@ -1,8 +1,9 @@
 import { hex } from "../../debugger/numbers.ts";
 import { RingsideError } from "../../errors.ts";
-import { evaluateExpression, rebuild } from "./guard/expression.ts";
+import { rebuild } from "./guard/expression.ts";
 import { type Expression, parseExpression } from "./guard/syntax.ts";
 import type { Link } from "./link.ts";
+import { evaluateExpression } from "./logic.ts";
 import type { MachineMemory } from "./memory.ts";
 import { PRINTS, parseNumber } from "./text.ts";
 

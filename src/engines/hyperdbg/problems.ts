@@ -19,7 +19,10 @@ const LINK_ADVICE: Record<Connection["mode"], string> = {
   network: "Run `.listen` in hyperdbg-cli on that machine, with the same build of HyperDbg, and check its firewall.",
 };
 
-const WORDS: Record<Problem, [ErrorCode, string, string?]> = {
+/** A lost link ends the session, and is told by the link itself. */
+type Refused = Exclude<Problem, "link lost">;
+
+const WORDS: Record<Refused, [ErrorCode, string, string?]> = {
   "no library": [
     "ENGINE_MISSING",
     "The HyperDbg library, or a DLL that it needs, did not load.",
@@ -59,10 +62,9 @@ const WORDS: Record<Problem, [ErrorCode, string, string?]> = {
   ],
   stuck: ["ENGINE_FAILED", "An earlier call still hangs inside HyperDbg.", "Close the session with debug_close."],
   running: ["NOT_STOPPED", "The machine is running."],
-  "link lost": ["HOST_DIED", "The link to the machine was lost.", MAY_BE_FROZEN],
 };
 
-export function explainProblem(problem: Problem, { mode }: Connection, detail: string): RingsideError {
+export function explainProblem(problem: Refused, { mode }: Connection, detail: string): RingsideError {
   const [code, message, next] = WORDS[problem];
   return new RingsideError(code, message, {
     next: problem === "no link" ? LINK_ADVICE[mode] : next,

@@ -4,6 +4,7 @@ import { Refusal } from "../protocol.ts";
 import type { Argument, Export, Library } from "./library.ts";
 
 export const ROUND_TRIP_MS = 10_000;
+export const LOADING_MS = 120_000;
 /** A call that hangs keeps one of Node's four pool threads, and releasing the target needs the other two. */
 const MAX_STUCK = 2;
 const TAIL_LENGTH = 8192;

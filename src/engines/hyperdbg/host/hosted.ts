@@ -2,7 +2,7 @@
 import type { Disposition } from "../../../debugger/model.ts";
 import { type Methods, Refusal, type Released, type Span } from "../protocol.ts";
 import { halts } from "../settings.ts";
-import { Calls, endsWithin, ROUND_TRIP_MS } from "./calls.ts";
+import { Calls, endsWithin, LOADING_MS, ROUND_TRIP_MS } from "./calls.ts";
 import { DebuggerMode } from "./debugger-mode.ts";
 import { Library, loadKoffi, SINCE_V0_22 } from "./library.ts";
 import { Vmi } from "./vmi.ts";
@@ -20,10 +20,9 @@ const GUEST_REGS_SIZE = 128;
 const GUEST_EXTRA_REGISTERS_SIZE = 32;
 /** A page that is written travels as eight bytes for each of its own, and a byte as ten bits. */
 const LARGEST_REQUEST_BITS = 4096 * 8 * 10;
-const LOADING_MS = 120_000;
 
 export class Hosted {
-  readonly requests: Requests;
+  readonly #requests: Requests;
   readonly #calls: Calls;
   readonly #debuggee: DebuggerMode | undefined;
   readonly #vmi: Vmi;
@@ -48,7 +47,7 @@ export class Hosted {
 
     // In VMI a virtual address needs a real process, and every process sees the kernel.
     const processOf = ({ pid }: Span) => pid ?? process.pid;
-    this.requests = {
+    this.#requests = {
       connect: async () => {
         if (connection.mode === "local") return this.#vmi.connectLocal(path, isAdministrator(koffi));
         if (connection.mode === "network") return this.#vmi.connectRemote(connection.host, connection.port);
@@ -137,7 +136,7 @@ export class Hosted {
   }
 
   async #checked(name: keyof Requests, args: unknown): Promise<unknown> {
-    const result = await this.requests[name](args as never);
+    const result = await this.#requests[name](args as never);
     // A lost link ends the wait for a reply too, and the export then reports whatever its buffer held.
     if (this.#debuggee && name !== "connect" && name !== "move" && !(await this.#calls.linked()))
       throw new Refusal("link lost");

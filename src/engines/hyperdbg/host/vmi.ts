@@ -2,9 +2,8 @@
 import { dirname, join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import { Refusal, type Released } from "../protocol.ts";
-import type { Calls } from "./calls.ts";
+import { type Calls, LOADING_MS } from "./calls.ts";
 
-const LOADING_MS = 120_000;
 const INSTALL_ATTEMPTS = 5;
 const INSTALL_AGAIN_MS = 1000;
 const FAILED = /^err,|failed/m;
