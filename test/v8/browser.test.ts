@@ -4,10 +4,11 @@ import type { AddressInfo } from "node:net";
 import { join, sep } from "node:path";
 import fc from "fast-check";
 import { createServer, type ViteDevServer } from "vite";
-import { afterAll, afterEach, beforeAll, expect, test, vi } from "vitest";
+import { afterAll, afterEach, beforeAll, expect, onTestFinished, test, vi } from "vitest";
 import { findBrowser } from "../../src/engines/v8/browser/find.ts";
 import { QUIET_SWITCHES } from "../../src/engines/v8/browser/launch.ts";
 import { fileUnder, PageOrigin } from "../../src/engines/v8/browser/origin.ts";
+import { namesOf } from "../contract/replies.ts";
 import { approve, CHECKOUT, startServer, type TestServer } from "../support/client.ts";
 
 const OFFLINE = ["--headless", "--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"];
@@ -98,6 +99,36 @@ test("a launched React page stops at load, in a click handler, after a reload, i
   await printed("Uncaught RangeError: no tea");
   expect((await server.ok("debug_close", { session })).text).toContain("browser was ended");
 });
+
+test.each(["on disk", "only served"])(
+  "scripts inside a page that is %s have the page's lines and columns",
+  async (kind) => {
+    const page = [
+      "<!doctype html>",
+      "<script>const rate = 2, unused = 0; debugger;</script>",
+      "<p>Some markup</p><script>function twice(n) { return n * rate; }",
+      "twice(4);</script>",
+    ];
+    const { http, at } = await listening((_, response) =>
+      response.setHeader("content-type", "text/html").end(page.join("\n")),
+    );
+    onTestFinished(() => void http.close());
+    if (kind === "on disk") writeFileSync(join(root, "inline.html"), page.join("\n"));
+    const name = kind === "on disk" ? "inline.html" : "served.html";
+    const first = await server.ok("debug_launch", {
+      url: at + name,
+      cwd: root,
+      args: OFFLINE,
+      break_at: ["twice"],
+      timeout_ms: 45_000,
+    });
+    expect(first.text).toMatch(/^> 2 .*const rate = 2, unused = 0; debugger;/m);
+    const second = await server.ok("debug_continue", { timeout_ms: 45_000 });
+    expect(second.body).toContain(`#0 twice ${name}:3`);
+    expect(second.text).toMatch(/^> 3 .*function twice\(n\)/m);
+    expect(namesOf(second)).toEqual(["n", "rate"]);
+  },
+);
 
 test("a running browser is attached to by its port, and runs on when detached", async () => {
   const profile = join(folder, "profile");

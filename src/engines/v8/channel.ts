@@ -13,6 +13,18 @@ export interface Message {
   sessionId?: string;
 }
 
+export const MAX_MESSAGE_BYTES = 256 * 2 ** 20;
+/** Calls that set a paused program going, and answer before it moves. */
+export const MOVES = /^Debugger\.(?:resume|step(?:Over|Into|Out)|continueToLocation|restartFrame)$/;
+
+export function parseMessage(text: string): Message | undefined {
+  try {
+    return JSON.parse(text) ?? undefined;
+  } catch {
+    return undefined;
+  }
+}
+
 /** The inspector refused a call. */
 export class InspectorError extends RingsideError {
   constructor(detail: string) {

@@ -2,13 +2,11 @@ import type { Commands } from "../../debugger/abilities.ts";
 import { EFFECTS } from "../../debugger/effects.ts";
 import { RingsideError } from "../../errors.ts";
 import { timeLeft } from "../../platform/job.ts";
-import { type Channel, InspectorError } from "./channel.ts";
+import { type Channel, InspectorError, MOVES } from "./channel.ts";
 
 const CALL = /^([A-Z]\w*\.\w+)\s*(\{.*\})?$/s;
 const MAX_OUTPUT = 2 ** 20;
 const LEAST_MS = 1000;
-/** These answer before the program moves. */
-const MOVES = /^Debugger\.(?:resume|step(?:Over|Into|Out)|continueToLocation|restartFrame)$/;
 
 /** Calls of the inspector's own protocol, written `Domain.method {json}`. */
 export function protocolCommands(channel: Channel): Commands {

@@ -31,23 +31,28 @@ function askInspector(endpoint: URL, page: "list" | "version"): Promise<unknown>
   });
 }
 
-/** The first listed socket. Only its path is taken, so a list cannot lead to another host. */
+/** Only the path is taken from an answer, so that it cannot lead to another host. */
+function socketIn(answer: unknown, endpoint: URL): string | undefined {
+  const named: unknown = Object(answer).webSocketDebuggerUrl;
+  if (typeof named !== "string" || !URL.canParse(named)) return undefined;
+  const socket = new URL(`ws://${endpoint.host}`);
+  socket.pathname = new URL(named).pathname;
+  return socket.href;
+}
+
+/** The first socket that is listed. */
 export async function listedSocket(endpoint: URL): Promise<string | undefined> {
   const list = await askInspector(endpoint, "list");
-  const listed: unknown = Array.isArray(list) ? list[0]?.webSocketDebuggerUrl : undefined;
-  if (typeof listed !== "string" || !URL.canParse(listed)) return undefined;
-  const socket = new URL(`ws://${endpoint.host}`);
-  socket.pathname = new URL(listed).pathname;
-  return socket.href;
+  return Array.isArray(list) ? socketIn(list[0], endpoint) : undefined;
+}
+
+/** The socket of the whole browser. Undefined where the endpoint is not a browser's. */
+export async function browserSocket(endpoint: URL): Promise<string | undefined> {
+  const version = await askInspector(endpoint, "version");
+  return "WebKit-Version" in Object(version) ? socketIn(version, endpoint) : undefined;
 }
 
 export async function isInspector(endpoint: string): Promise<boolean> {
   const url = parseEndpoint(endpoint);
   return url !== undefined && (url.protocol === "ws:" || Array.isArray(await askInspector(url, "list")));
-}
-
-export async function isBrowser(endpoint: string): Promise<boolean> {
-  const url = parseEndpoint(endpoint);
-  const version = url && (await askInspector(url, "version"));
-  return typeof version === "object" && version !== null && "WebKit-Version" in version;
 }

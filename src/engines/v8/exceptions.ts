@@ -5,7 +5,7 @@ import type { Crash } from "../../debugger/model.ts";
 import { previewOf } from "./preview.ts";
 import type { P } from "./protocol.ts";
 import { isInternal, type Scripts } from "./scripts.ts";
-import { isInsideTry, nodesAround } from "./syntax.ts";
+import { calleeOf, isInsideTry } from "./syntax.ts";
 
 export function crashOf(thrown: P.Runtime.RemoteObject, caught: boolean, isRejection: boolean): Crash {
   const summary = `${caught ? "" : isRejection ? "Unhandled rejection: " : "Uncaught "}${previewOf(thrown)}`;
@@ -26,7 +26,7 @@ export async function crashAt({ reason, data, callFrames }: P.Debugger.PausedEve
   /** It travels as a rejected promise that a call returns, and no longer as an exception. */
   let inPromise = false;
   for (const [index, { script, location }] of frames.entries()) {
-    const around = script ? await nodesAround(script, location) : [];
+    const around = script ? await script.nodesAround(location) : [];
     if (around.length === 0) return predicted;
     const end = around.findIndex(({ type }) => type.includes("Function") || type === "Program");
     const [owner, ownersParent] = around.slice(end);
@@ -51,14 +51,4 @@ export async function crashAt({ reason, data, callFrames }: P.Debugger.PausedEve
 
 function isExecutor(parent: AnyNode | undefined): boolean {
   return parent?.type === "NewExpression" && calleeOf(parent) === "Promise";
-}
-
-function calleeOf(call: AnyNode | undefined): string {
-  const nameOf = (node: AnyNode): string =>
-    node.type === "MemberExpression"
-      ? `${nameOf(node.object)}.${nameOf(node.property)}`
-      : node.type === "Identifier"
-        ? node.name
-        : "";
-  return call && "callee" in call ? nameOf(call.callee) : "";
 }

@@ -1,16 +1,8 @@
 // The inspector knows neither functions by name nor what a minifier called them before, so they are found in the text.
-import { type AnyNode, type Function as FunctionNode, parse } from "acorn";
+import type { AnyNode, Function as FunctionNode, Program } from "acorn";
 import { ancestor } from "acorn-walk";
 import type { Generated, SourceMap } from "./source-map.ts";
-
-const MAX_PARSED_LENGTH = 8 * 2 ** 20;
-const LENIENT = {
-  ecmaVersion: "latest",
-  locations: true,
-  allowReturnOutsideFunction: true,
-  allowImportExportEverywhere: true,
-  allowAwaitOutsideFunction: true,
-} as const;
+import type { TextPlace } from "./syntax.ts";
 
 export interface ScriptFunction {
   /** Its own name and that of what it is assigned to, in the script and in the source. */
@@ -24,19 +16,19 @@ export interface ScriptFunction {
 }
 
 /** Inner functions come before those that hold them. */
-export function functionsIn(text: string, startLine: number, map: SourceMap | undefined): ScriptFunction[] {
+export function functionsIn(
+  tree: Program,
+  locate: (place: TextPlace | undefined) => Generated,
+  map: SourceMap | undefined,
+): ScriptFunction[] {
   const found: ScriptFunction[] = [];
-  const placeOf = (node: AnyNode, edge: "start" | "end" = "start"): Generated => {
-    const { line = 1, column = 0 } = node.loc?.[edge] ?? {};
-    return { lineNumber: line - 1 + startLine, columnNumber: column };
-  };
+  const placeOf = (node: AnyNode, edge: "start" | "end" = "start") => locate(node.loc?.[edge]);
   const namesOf = (...nodes: (AnyNode | null | undefined)[]) =>
     nodes
       .flatMap((node) => identifierOf(node) ?? [])
       .map((id) => ({ generated: id.name, original: map?.nameAt(placeOf(id)) ?? id.name }));
   try {
-    if (text.length > MAX_PARSED_LENGTH) return [];
-    ancestor(parse(text, LENIENT), {
+    ancestor(tree, {
       Function(node, _state, path) {
         const ancestors = path as AnyNode[];
         const parent = ancestors.at(-2);
@@ -51,7 +43,7 @@ export function functionsIn(text: string, startLine: number, map: SourceMap | un
       },
     });
   } catch {
-    // What cannot be parsed has no functions to offer.
+    // A tree can be too deep to walk.
   }
   return found;
 }

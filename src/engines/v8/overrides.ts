@@ -1,7 +1,15 @@
 // sourceMapPathOverrides, as launch.json has them.
+import type { AdapterSettings } from "../../debugger/settings.ts";
+
+type Overrides = Record<string, string>;
+
+/** A launch's own replace those of the configuration, pattern by pattern. */
+export function overridesOf(options: { sourceMapPathOverrides?: Overrides }, node: AdapterSettings["node"]): Overrides {
+  return { ...node?.sourceMapPathOverrides, ...options.sourceMapPathOverrides };
+}
 
 /** What the longest pattern that fits makes of a source. `*` is carried over to the path, and `?:*` is dropped. */
-export function overridden(source: string, overrides: Record<string, string>): string | undefined {
+export function overridden(source: string, overrides: Overrides): string | undefined {
   for (const [pattern, path] of Object.entries(overrides).sort(([a], [b]) => b.length - a.length)) {
     const carried = captured(pattern, source);
     if (carried !== undefined) return path.replace("*", () => carried);

@@ -11,7 +11,6 @@ import { PRELOAD_NAME } from "./node/names.ts";
 import type { P } from "./protocol.ts";
 import { isInternal, isLibrary, type Script, type Scripts } from "./scripts.ts";
 import type { Sites } from "./sites.ts";
-import { firstStatement } from "./syntax.ts";
 import type { TestWatch } from "./testing/watch.ts";
 import type { Values } from "./values.ts";
 
@@ -224,15 +223,12 @@ export class Runner implements Execution {
   /** To V8, what an ES module throws is caught by Node's loader, so it must be asked for every exception. */
   async #watchExceptions(): Promise<void> {
     const { sites, tests } = this.#parts;
-    const wanted = this.#caughtExceptions < MAX_CAUGHT_EXCEPTIONS;
-    if (tests || sites.seesAllExceptions === wanted) return;
-    sites.seesAllExceptions = wanted;
-    await sites.sendExceptions();
+    if (!tests) await sites.seeAllExceptions(this.#caughtExceptions < MAX_CAUGHT_EXCEPTIONS);
   }
 
   async #breakAtStart(script: Script): Promise<void> {
     const { channel } = this.#parts;
-    const start = await firstStatement(script);
+    const start = await script.firstStatement();
     const { locations } = await channel.send("Debugger.getPossibleBreakpoints", { start, restrictToFunction: true });
     for (const { scriptId, lineNumber, columnNumber } of locations) {
       if (!(await script.position({ lineNumber, columnNumber }))) continue;
@@ -283,9 +279,9 @@ export class Runner implements Execution {
   }
 }
 
-async function isDebuggerStatement(script: Script, location: P.Debugger.Location | undefined): Promise<boolean> {
-  const line = (location?.lineNumber ?? 0) - script.startLine;
-  return (await script.text()).split("\n", line + 1)[line]?.startsWith("debugger", location?.columnNumber) ?? false;
+async function isDebuggerStatement(script: Script, start: P.Debugger.Location): Promise<boolean> {
+  const end = { ...start, columnNumber: (start.columnNumber ?? 0) + "debugger".length };
+  return (await script.textBetween(start, end)) === "debugger";
 }
 
 function identityOf({ description, value }: P.Runtime.RemoteObject): string {

@@ -1,13 +1,20 @@
 import { isAbsolute } from "node:path";
 import { pathToFileURL } from "node:url";
+import type { AnyNode, Program } from "acorn";
 import type { SourcePosition } from "../../debugger/model.ts";
 import { type Channel, orElse } from "./channel.ts";
 import { encloses, functionsIn, type ScriptFunction } from "./functions.ts";
 import { PRELOAD_NAME } from "./node/names.ts";
 import type { P } from "./protocol.ts";
 import { type Generated, type Origin, pathOf, SourceMap } from "./source-map.ts";
+import { firstActiveStatement, nodesAround, parseScript, type TextPlace } from "./syntax.ts";
 
 const MAX_STRETCHES = 8;
+const MAX_PARSED = 8 * 2 ** 20;
+/** The limit where nobody asked for the parse, which holds the program up. */
+const MAX_PARSED_AT_PAUSE = 2 * 2 ** 20;
+/** A script can claim to start at any line. */
+const MAX_PAGE_LINES = 1_000_000;
 const LIBRARY = /[\\/]node_modules[\\/]|\/@(?:vite|react-refresh)\b/;
 
 export function isLibrary(file: string): boolean {
@@ -19,32 +26,45 @@ export function isInternal(url: string): boolean {
   return url.startsWith("node:") || url.endsWith(PRELOAD_NAME);
 }
 
+type Place = Omit<P.Debugger.Location, "scriptId">;
+
 export class Script {
   readonly id: string;
   readonly url: string;
   /** Its local path, or else its URL. */
   readonly file: string;
-  readonly startLine: number;
+  /** Where V8 puts the start of its text, such as just after a page's `<script>`. */
+  readonly start: Generated;
   readonly isModule: boolean;
   readonly #channel: Channel;
   readonly #loadMap: (() => Promise<SourceMap | undefined>) | undefined;
   #map: Promise<SourceMap | undefined> | undefined;
   #text: Promise<string> | undefined;
   #functions: Promise<ScriptFunction[]> | undefined;
+  /** Held weakly, as a tree is many times the size of its text. Null where the text cannot be parsed. */
+  #tree: WeakRef<Program> | null | undefined;
 
   constructor(
     channel: Channel,
-    { scriptId, url, sourceMapURL, startLine, isModule }: P.Debugger.ScriptParsedEvent,
+    { scriptId, url, sourceMapURL, startLine, startColumn, hasSourceURL, isModule }: P.Debugger.ScriptParsedEvent,
     origin: Origin,
   ) {
     this.#channel = channel;
     this.id = scriptId;
     this.url = url;
     this.isModule = isModule ?? false;
-    this.startLine = startLine;
+    // One that names itself is a file of its own.
+    this.start = hasSourceURL
+      ? { lineNumber: 0, columnNumber: 0 }
+      : { lineNumber: startLine, columnNumber: startColumn };
     this.file = pathOf(url, origin);
     const base = isAbsolute(url) ? pathToFileURL(url).href : url;
     this.#loadMap = sourceMapURL ? () => SourceMap.load(sourceMapURL, base, origin) : undefined;
+  }
+
+  /** Its text is only a part of its file. */
+  get isEmbedded(): boolean {
+    return this.start.lineNumber > 0 || this.start.columnNumber > 0;
   }
 
   get namesMap(): boolean {
@@ -63,17 +83,37 @@ export class Script {
     return this.#text;
   }
 
+  async textBetween(start: Place, end: Place): Promise<string> {
+    const [from, to] = [this.#inText(start), this.#inText(end)];
+    const lines = (await this.text()).split("\n", to.line).slice(from.line - 1);
+    lines.push((lines.pop() ?? "").slice(0, to.column));
+    return lines.join("\n").slice(from.column);
+  }
+
   /** It has been edited in place. */
   forgetText(): void {
     this.#text = undefined;
     this.#functions = undefined;
+    this.#tree = undefined;
   }
 
   functions(): Promise<ScriptFunction[]> {
-    this.#functions ??= Promise.all([this.text(), this.map()]).then(([text, map]) =>
-      functionsIn(text, this.startLine, map),
+    this.#functions ??= Promise.all([this.#parsed(MAX_PARSED), this.map()]).then(([tree, map]) =>
+      tree ? functionsIn(tree, (place) => this.#fromText(place), map) : [],
     );
     return this.#functions;
+  }
+
+  /** Where it begins to do something. */
+  async firstStatement(): Promise<P.Debugger.Location> {
+    const tree = await this.#parsed(MAX_PARSED_AT_PAUSE);
+    return { scriptId: this.id, ...this.#fromText(tree && firstActiveStatement(tree)?.loc?.start) };
+  }
+
+  /** Innermost first. Empty if the script cannot be parsed. */
+  async nodesAround(place: Place): Promise<AnyNode[]> {
+    const tree = await this.#parsed(MAX_PARSED_AT_PAUSE);
+    return tree ? nodesAround(tree, this.#inText(place)) : [];
   }
 
   /** What the source calls the function that runs here, which V8 calls `name`. */
@@ -96,12 +136,27 @@ export class Script {
   }
 
   /** Undefined for code that a compiler added, which has no place in the source. */
-  async position({
-    lineNumber,
-    columnNumber = 0,
-  }: Omit<P.Debugger.Location, "scriptId">): Promise<SourcePosition | undefined> {
+  async position({ lineNumber, columnNumber = 0 }: Place): Promise<SourcePosition | undefined> {
     const map = await this.map();
     return map ? map.original({ lineNumber, columnNumber }) : { file: this.file, line: lineNumber + 1 };
+  }
+
+  async #parsed(maxLength: number): Promise<Program | undefined> {
+    const text = await this.text();
+    if (text.length > maxLength || this.#tree === null) return undefined;
+    const tree = this.#tree?.deref() ?? parseScript(text, this.isModule);
+    this.#tree = tree ? new WeakRef(tree) : null;
+    return tree;
+  }
+
+  #inText({ lineNumber, columnNumber = 0 }: Place): TextPlace {
+    const line = lineNumber - this.start.lineNumber + 1;
+    return { line, column: columnNumber - (line === 1 ? this.start.columnNumber : 0) };
+  }
+
+  #fromText({ line, column }: TextPlace = { line: 1, column: 0 }): Generated {
+    const columnNumber = Math.max(0, column + (line === 1 ? this.start.columnNumber : 0));
+    return { lineNumber: this.start.lineNumber + line - 1, columnNumber };
   }
 }
 
@@ -139,8 +194,21 @@ export class Scripts {
       if (map?.files.includes(file)) return map.content(file);
       // Node blanks out types and keeps the lines, so the file reads better than what was loaded.
       if (script.file === file && isAbsolute(file) && /\.[cm]?ts$/.test(file)) return undefined;
-      if (script.file === file || script.url === file) return script.text();
+      if (script.file !== file && script.url !== file) continue;
+      if (!script.isEmbedded) return script.text();
+      return isAbsolute(file) ? undefined : embeddedText(this.all.filter(({ url }) => url === script.url));
     }
     return undefined;
   }
+}
+
+/** The scripts of one page, each on its own lines, without the markup between them. */
+async function embeddedText(scripts: Script[]): Promise<string> {
+  const lines: string[] = [];
+  for (const script of scripts)
+    for (const [index, line] of (await script.text()).split("\n").entries()) {
+      const at = script.start.lineNumber + index;
+      if (at < MAX_PAGE_LINES) lines[at] = (lines[at] ?? "") + line;
+    }
+  return lines.join("\n");
 }

@@ -24,8 +24,6 @@ const unbound = (why: string): Binding => ({ bound: false, why });
 
 /** The session's breakpoint sites, and V8's breakpoints that stand for them. */
 export class Sites {
-  /** V8 pauses at every exception, though no breakpoint asks for that. */
-  seesAllExceptions = false;
   readonly #channel: Channel;
   readonly #scripts: Scripts;
   readonly #listener: TargetListener;
@@ -34,6 +32,7 @@ export class Sites {
   /** For a site that names a file on this machine: that file, with links followed. */
   readonly #realFiles = new Map<number, string>();
   readonly #plants = new Map<string, Plant>();
+  #seesAllExceptions = false;
   #binding: Promise<unknown> = Promise.resolve();
 
   constructor(channel: Channel, scripts: Scripts, listener: TargetListener) {
@@ -115,10 +114,17 @@ export class Sites {
     for (const [id, site] of sites) this.#listener.bindingChanged(id, await this.set(id, site));
   }
 
+  /** Has V8 pause at every exception, though no breakpoint asks for that. */
+  async seeAllExceptions(wanted: boolean): Promise<void> {
+    if (this.#seesAllExceptions === wanted) return;
+    this.#seesAllExceptions = wanted;
+    await this.sendExceptions();
+  }
+
   async sendExceptions(): Promise<void> {
     const all = [...this.#sites.values()].some((site) => site.kind === "exception" && site.match !== "uncaught");
     await this.#channel.send("Debugger.setPauseOnExceptions", {
-      state: all || this.seesAllExceptions ? "all" : "uncaught",
+      state: all || this.#seesAllExceptions ? "all" : "uncaught",
     });
   }
 
@@ -190,9 +196,10 @@ export class Sites {
     const [source] = sources;
     if (places.length > 0 || this.#bindings.get(id)?.bound) return places;
     if (source === undefined && !(await this.#runsAsWritten(id, script))) return places;
+    // The rest of the file lies outside such a script.
+    if (source === undefined && script.isEmbedded) return places;
     const text = source === undefined ? await script.text() : map?.content(source);
-    const lines = text?.replace(/\n$/, "").split("\n").length;
-    const last = lines && lines + (source === undefined ? script.startLine : 0);
+    const last = text?.replace(/\n$/, "").split("\n").length;
     if (last && line > last) this.#explain(id, `the line is beyond the end of the file, which has ${last}`);
     else if (source !== undefined) this.#explain(id, "the source map has no code at or after this line");
     return places;

@@ -2,19 +2,24 @@ import { once } from "node:events";
 import WebSocket from "ws";
 import { messageOf, RingsideError } from "../../errors.ts";
 import { type Job, timeLeft } from "../../platform/job.ts";
-import { Channel, type Message } from "./channel.ts";
+import { Channel, MAX_MESSAGE_BYTES, MOVES, parseMessage } from "./channel.ts";
 
-const MAX_MESSAGE_BYTES = 256 * 2 ** 20;
 /** How long after the last real message more may be expected. Linux holds an acknowledgement back for 40 ms. */
 const EXCHANGE_MS = 40;
 /** For this long after a call, even a nudge's answer is acknowledged at once, as the real one may be queued behind it. */
 const EAGER_MS = 4;
 const CLOSING_MS = 250;
-const MOVES = /^Debugger\.(?:step|resume|restartFrame)/;
 const NUDGE_ID = 2 ** 31 - 1;
 const LAST_ID = NUDGE_ID - 1;
 const LAST_CALL = JSON.stringify({ id: LAST_ID, method: "Runtime.getIsolateId" });
 const NUDGE = JSON.stringify({ id: NUDGE_ID, method: "Runtime.getIsolateId" });
+
+export function noInspector(detail?: string): RingsideError {
+  return new RingsideError("ATTACH_FAILED", "No inspector answers at that address.", {
+    detail,
+    next: "Start the program with --inspect, or the browser with --remote-debugging-port.",
+  });
+}
 
 /**
  * Node's inspector sends nothing more until what it last sent is acknowledged, and the system acknowledges at once only
@@ -29,10 +34,7 @@ export async function connectInspector(url: string, job: Job, nudges: boolean): 
     });
   } catch (error) {
     socket.terminate();
-    throw new RingsideError("ATTACH_FAILED", "No inspector answers at that address.", {
-      detail: messageOf(error),
-      next: "Start the program with --inspect, or the browser with --remote-debugging-port.",
-    });
+    throw noInspector(messageOf(error));
   }
   let activeAt = 0;
   let timer: NodeJS.Timeout | undefined;
@@ -70,7 +72,7 @@ export async function connectInspector(url: string, job: Job, nudges: boolean): 
   });
   socket.on("close", () => channel.close());
   socket.on("message", (data) => {
-    const message = parse(data.toString());
+    const message = parseMessage(data.toString());
     if (message?.id === LAST_ID) return socket.close();
     exiting ||= message?.method === "NodeRuntime.waitingForDisconnect";
     cancel();
@@ -87,12 +89,4 @@ export async function connectInspector(url: string, job: Job, nudges: boolean): 
     channel.receive(message);
   });
   return channel;
-}
-
-export function parse(text: string): Message | undefined {
-  try {
-    return JSON.parse(text) ?? undefined;
-  } catch {
-    return undefined;
-  }
 }

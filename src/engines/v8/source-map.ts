@@ -12,7 +12,7 @@ import {
 import type { SourcePosition } from "../../debugger/model.ts";
 import { overridden } from "./overrides.ts";
 
-const MAX_MAP_BYTES = 64 * 2 ** 20;
+export const MAX_MAP_BYTES = 64 * 2 ** 20;
 /** Decoded, a line or a segment takes many times the room that it does in the file. */
 const MAX_MAPPINGS_LENGTH = 16 * 2 ** 20;
 const MAX_LINES = 2_000_000;

@@ -1,51 +1,50 @@
 // What V8 does not say about a script, read from its text.
-import type { AnyNode, Program } from "acorn";
-import type { P } from "./protocol.ts";
-import type { Script } from "./scripts.ts";
+import { type AnyNode, type Position, type Program, parse } from "acorn";
 
-const MAX_PARSED = 2 * 2 ** 20;
 const IDLE = /^(?:Function|Class|Import|ExportAll)Declaration$|^EmptyStatement$/;
-const trees = new WeakMap<Script, { text: string; tree: Program | undefined }>();
 
-async function treeOf(script: Script): Promise<Program | undefined> {
-  const [text, { parse }] = await Promise.all([script.text(), import("acorn")]);
-  const known = trees.get(script);
-  if (known?.text === text) return known.tree;
-  let tree: Program | undefined;
+/** A place in a script's own text, as the parser has it: lines count from 1 and columns from 0. */
+export type TextPlace = Pick<Position, "line" | "column">;
+
+/** Undefined for syntax that is newer than the parser. */
+export function parseScript(text: string, isModule: boolean): Program | undefined {
   try {
-    const sourceType = script.isModule ? "module" : "script";
-    if (text.length <= MAX_PARSED)
-      tree = parse(text, { ecmaVersion: "latest", sourceType, locations: true, allowReturnOutsideFunction: true });
+    const sourceType = isModule ? "module" : "script";
+    return parse(text, { ecmaVersion: "latest", sourceType, locations: true, allowReturnOutsideFunction: true });
   } catch {
-    // Syntax that is newer than the parser.
+    return undefined;
   }
-  trees.set(script, { text, tree });
-  return tree;
 }
 
-/** Where the first top-level statement that does something begins. */
-export async function firstStatement(script: Script): Promise<P.Debugger.Location> {
-  const statement = (await treeOf(script))?.body.find(
+/** The first top-level statement that does something. */
+export function firstActiveStatement({ body }: Program): AnyNode | undefined {
+  return body.find(
     (node) => !("directive" in node) && !IDLE.test(("declaration" in node && node.declaration?.type) || node.type),
   );
-  const { line = 1, column = 0 } = statement?.loc?.start ?? {};
-  return { scriptId: script.id, lineNumber: script.startLine + line - 1, columnNumber: column };
 }
 
-/** The nodes around a place, innermost first. Empty if the script cannot be parsed. */
-export async function nodesAround(script: Script, place: P.Debugger.Location): Promise<AnyNode[]> {
-  const [line, column] = [place.lineNumber - script.startLine + 1, place.columnNumber ?? 0];
+/** Innermost first. */
+export function nodesAround(tree: Program, { line, column }: TextPlace): AnyNode[] {
   const holds = ({ loc }: AnyNode) =>
     loc &&
     (loc.start.line - line || loc.start.column - column) <= 0 &&
     (loc.end.line - line || loc.end.column - column) > 0;
   const nodes: AnyNode[] = [];
-  for (let node: AnyNode | undefined = await treeOf(script); node; ) {
+  for (let node: AnyNode | undefined = tree; node; ) {
     nodes.unshift(node);
     const parts: (AnyNode | null)[] = Object.values(node).flat();
     node = parts.find((part) => part?.type && holds(part)) ?? undefined;
   }
   return nodes;
+}
+
+/** The dotted name of what is called, such as `Promise.reject`. A part that is no name is empty. */
+export function calleeOf(call: AnyNode | undefined): string {
+  const nameOf = (node: AnyNode): string => {
+    if (node.type === "MemberExpression") return `${nameOf(node.object)}.${nameOf(node.property)}`;
+    return node.type === "Identifier" ? node.name : "";
+  };
+  return call && "callee" in call ? nameOf(call.callee) : "";
 }
 
 /** Whether these nodes, innermost first, pass through the block of a `try` that has a `catch`. */

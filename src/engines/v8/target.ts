@@ -13,7 +13,7 @@ import { liveEdits } from "./live-edit.ts";
 import { Profiler } from "./profile/profiler.ts";
 import type { P } from "./protocol.ts";
 import { Runner } from "./runner.ts";
-import { isLibrary, Scripts } from "./scripts.ts";
+import { isLibrary, type Script, Scripts } from "./scripts.ts";
 import { Sites } from "./sites.ts";
 import type { Origin } from "./source-map.ts";
 import { TestWatch } from "./testing/watch.ts";
@@ -32,7 +32,7 @@ export interface IsolateParts {
   /** It is part of a test run, and stops where a test fails. */
   tests?: boolean;
   /** Ends or frees whatever holds the isolate, and says what became of it. By default it is left to run on. */
-  release?(disposition: Disposition): Promise<string>;
+  release?(disposition: Disposition): Promise<string | undefined>;
 }
 
 /** One V8 isolate: a Node process, a worker or a page. */
@@ -144,7 +144,7 @@ export class IsolateTarget implements Target {
   }
 
   async modules(): Promise<Module[]> {
-    const describe = async (script: Scripts["all"][number]): Promise<Module> => {
+    const describe = async (script: Script): Promise<Module> => {
       const map = isLibrary(script.file) ? undefined : await script.map();
       const lacksMap = script.namesMap && !map && !isLibrary(script.file);
       const notes = map

@@ -173,11 +173,6 @@ export class Values {
   async #textOf(scope: P.Debugger.Scope | undefined): Promise<string | undefined> {
     const { startLocation: start, endLocation: end } = scope ?? {};
     const script = start && this.#scripts.get(start.scriptId);
-    if (!start || !end || !script) return undefined;
-    const lines = (await script.text())
-      .split("\n", end.lineNumber - script.startLine + 1)
-      .slice(start.lineNumber - script.startLine);
-    lines.push((lines.pop() ?? "").slice(0, end.columnNumber));
-    return lines.join("\n").slice(start.columnNumber);
+    return start && end && script?.textBetween(start, end);
   }
 }

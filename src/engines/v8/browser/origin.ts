@@ -1,8 +1,7 @@
 import { realpathSync, statSync } from "node:fs";
 import { isAbsolute, join, relative, sep } from "node:path";
-import type { Origin } from "../source-map.ts";
+import { MAX_MAP_BYTES, type Origin } from "../source-map.ts";
 
-const MAX_MAP_BYTES = 64 * 2 ** 20;
 const FETCH_MS = 5000;
 const LOOPBACK = /^(?:localhost|127(?:\.\d+){3}|\[::1\])$/;
 
@@ -59,7 +58,7 @@ export class PageOrigin implements Origin {
   }
 }
 
-export async function boundedText(response: Response, maxBytes: number): Promise<string | undefined> {
+async function boundedText(response: Response, maxBytes: number): Promise<string | undefined> {
   const chunks: Uint8Array[] = [];
   let size = 0;
   for await (const chunk of response.body ?? []) {

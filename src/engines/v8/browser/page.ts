@@ -3,8 +3,9 @@ import { z } from "zod";
 import type { OpenContext } from "../../../debugger/engine.ts";
 import type { AdapterSettings } from "../../../debugger/settings.ts";
 import type { Channel } from "../channel.ts";
+import { followConsole } from "../console.ts";
+import { overridesOf } from "../overrides.ts";
 import { type IsolateParts, IsolateTarget } from "../target.ts";
-import { followConsole } from "./console.ts";
 import { PageOrigin } from "./origin.ts";
 
 /** What launch.json's browser types pass on. */
@@ -34,8 +35,7 @@ export async function pageTarget(
   settings: AdapterSettings,
 ): Promise<IsolateTarget> {
   const root = options.webRoot ?? (await context.sourceRoots())[0] ?? process.cwd();
-  const overrides = { ...settings.node?.sourceMapPathOverrides, ...options.sourceMapPathOverrides };
-  const origin = new PageOrigin(url, root, overrides, !context.forbids("host"));
+  const origin = new PageOrigin(url, root, overridesOf(options, settings.node), !context.forbids("host"));
   const { sessionId } = await browser.send("Target.attachToTarget", { targetId, flatten: true });
   const channel = sessionOf(browser, browser, sessionId);
   const info = { origin: page.origin, description: `page ${url}`, folders: [root] };

@@ -1,9 +1,6 @@
 import type { ChildProcess } from "node:child_process";
 import type { Readable, Writable } from "node:stream";
-import { Channel } from "../channel.ts";
-import { parse } from "../socket.ts";
-
-const MAX_MESSAGE_LENGTH = 256 * 2 ** 20;
+import { Channel, MAX_MESSAGE_BYTES, parseMessage } from "../channel.ts";
 
 /** With --remote-debugging-pipe a browser reads descriptor 3 and writes 4. Each message ends with NUL. */
 export function pipeChannel(child: ChildProcess): Channel {
@@ -18,8 +15,8 @@ export function pipeChannel(child: ChildProcess): Channel {
     const [first, ...others] = text.split("\0");
     const messages = [unfinished + first, ...others];
     unfinished = messages.pop() ?? "";
-    for (const message of messages) channel.receive(parse(message) ?? {});
-    if (unfinished.length > MAX_MESSAGE_LENGTH) from.destroy();
+    for (const message of messages) channel.receive(parseMessage(message) ?? {});
+    if (unfinished.length > MAX_MESSAGE_BYTES) from.destroy();
   });
   return channel;
 }

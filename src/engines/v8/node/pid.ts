@@ -6,6 +6,7 @@ import { promisify } from "node:util";
 import { messageOf, RingsideError } from "../../../errors.ts";
 import type { Job } from "../../../platform/job.ts";
 import { unixProcess } from "../../../platform/unix-process.ts";
+import { system32 } from "../../../platform/windows-registry.ts";
 import { listedSocket } from "../endpoint.ts";
 
 const USUAL_PORT = "9229";
@@ -21,12 +22,13 @@ const run = (program: string, ...args: string[]) =>
     ({ stdout }) => stdout,
     () => "",
   );
-const system32 = (name: string) => join(process.env.SystemRoot ?? "C:\\Windows", "System32", name);
 const procText = (pid: number, file: string) => readFile(`/proc/${pid}/${file}`, "utf8").catch(() => "");
 
 export async function isNode(pid: number): Promise<boolean> {
   if (process.platform === "win32")
-    return new RegExp(`^"node\\.exe","${pid}"`, "im").test(await run(system32("tasklist.exe"), "/FO", "CSV", "/NH"));
+    return new RegExp(`^"node\\.exe","${pid}"`, "im").test(
+      await run(join(system32(), "tasklist.exe"), "/FO", "CSV", "/NH"),
+    );
   return /^node(?:js)?(?:-?\d+)?$/.test((await unixProcess(pid))?.name ?? "");
 }
 
@@ -80,7 +82,7 @@ async function listeners(pid: number): Promise<string[]> {
   const [text, row] =
     process.platform === "win32"
       ? [
-          await run(system32("netstat.exe"), "-ano"),
+          await run(join(system32(), "netstat.exe"), "-ano"),
           new RegExp(String.raw`TCP\s+(\S+)\s+\S+:0\s+\S+\s+${pid}\s*$`, "gm"),
         ]
       : [await run("/usr/sbin/lsof", "-nP", "-a", "-p", `${pid}`, "-iTCP", "-sTCP:LISTEN", "-Fn"), /^n(\S+)/gm];

@@ -18,7 +18,7 @@ export async function nodeTarget(parts: IsolateParts, { workers, exitCode }: Pro
       // One that still waits for its debugger would wait on after we have gone.
       if (disposition === "resume" && target.execution.start)
         await channel.sendRaw("Runtime.runIfWaitingForDebugger", {}, RELEASE_MS).catch(() => {});
-      return (await parts.release?.(disposition)) ?? "It was detached and runs on.";
+      return parts.release?.(disposition);
     },
   });
   // Node does not exit while a debugger is connected.

@@ -5,13 +5,18 @@ import { promisify } from "node:util";
 import type { LaunchRequest } from "../../../debugger/engine.ts";
 import { RingsideError } from "../../../errors.ts";
 import { inheritedEnvironment } from "../../../platform/environment.ts";
-import type { NodeOptions } from "./options.ts";
 
 const NODE = /(?:^|[\\/])node(?:js)?(?:\.exe)?$/i;
 /** With these, Node only supervises the processes that run the program. */
 const SUPERVISES = /^--(?:watch(?:-path)?|test|run)(?:=|$)/;
 const LOADER = /(?:^|\s)(?:-r|--(?:import|require|(?:experimental-)?loader|experimental-\w+-types))\b/;
 const PROBE_MS = 20_000;
+
+/** What launch.json's node type passes on. Its reader has checked the types. */
+interface NodeOptions {
+  runtimeExecutable?: string;
+  runtimeArgs?: string[];
+}
 
 export interface Invocation {
   command: string;
@@ -28,8 +33,7 @@ export async function invocationOf(request: LaunchRequest, nodePath = process.ex
     shell: true,
   });
   if (request.form === "command") return line(program, args);
-  if (request.form === "test" && program === "node") return line(shellWord(nodePath), args);
-  if (request.form === "test") return line(/^[\w.-]+$/.test(program) ? program : shellWord(program), args);
+  if (request.form === "test") return line(commandWord(program === "node" ? nodePath : program), args);
   const { runtimeExecutable = "node", runtimeArgs = [] }: NodeOptions = request.options;
   const runtime = runtimeExecutable === "node" ? nodePath : runtimeExecutable;
   const isNode = runtime === nodePath || NODE.test(runtime);
@@ -38,8 +42,7 @@ export async function invocationOf(request: LaunchRequest, nodePath = process.ex
   const loader = isNode ? await loaderFor(request, runtime, flags) : [];
   const words = [...loader, ...flags, ...(program ? [program] : []), ...args];
   if (isNode && !flags.some((word) => SUPERVISES.test(word))) return { command: runtime, args: words, shell: false };
-  // cmd.exe gives a batch file such as npm.cmd the wrong folder if its bare name is quoted.
-  return line(/^[\w.-]+$/.test(runtime) ? runtime : shellWord(runtime), words);
+  return line(commandWord(runtime), words);
 }
 
 /** The flags that let this Node run TypeScript or JSX, if it needs any. */
@@ -61,6 +64,11 @@ async function stripsTypes(node: string): Promise<boolean> {
   const options = { env: inheritedEnvironment(), timeout: PROBE_MS, windowsHide: true };
   const answer = await promisify(execFile)(node, ["-p", "process.features.typescript"], options).catch(() => undefined);
   return /strip|transform/.test(answer?.stdout ?? "");
+}
+
+/** cmd.exe gives a batch file such as npm.cmd the wrong folder if its bare name is quoted. */
+function commandWord(program: string): string {
+  return /^[\w.-]+$/.test(program) ? program : shellWord(program);
 }
 
 function shellWord(word: string): string {

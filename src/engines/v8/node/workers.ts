@@ -1,6 +1,5 @@
 import { basename } from "node:path";
-import { Channel, orElse } from "../channel.ts";
-import { parse } from "../socket.ts";
+import { Channel, orElse, parseMessage } from "../channel.ts";
 import { type IsolateParts, IsolateTarget } from "../target.ts";
 
 /** Makes each worker thread a child session. Its messages are tunnelled through its process's connection. */
@@ -8,7 +7,7 @@ export async function followWorkers(parts: IsolateParts): Promise<void> {
   const { channel: parent } = parts;
   const tunnels = new Map<string, Channel>();
   parent.on("NodeWorker.receivedMessageFromWorker", ({ sessionId, message }) =>
-    tunnels.get(sessionId)?.receive(parse(message) ?? {}),
+    tunnels.get(sessionId)?.receive(parseMessage(message) ?? {}),
   );
   parent.on("NodeWorker.detachedFromWorker", ({ sessionId }) => tunnels.get(sessionId)?.close());
   void parent.closed.then(() => {

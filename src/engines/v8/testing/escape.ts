@@ -1,8 +1,7 @@
 // V8 calls everything that a test throws caught, as the runner catches it. Whether it gets that far is read from the text.
-import type { AnyNode } from "acorn";
 import type { P } from "../protocol.ts";
 import { isInternal, isLibrary, type Script, type Scripts } from "../scripts.ts";
-import { isInsideTry, nodesAround } from "../syntax.ts";
+import { calleeOf, isInsideTry } from "../syntax.ts";
 import { isRunner } from "./hooks.ts";
 
 export function isUsers(script: Script | undefined): boolean {
@@ -36,15 +35,20 @@ export async function escapingFrame(
   for (const [index, place] of places.slice(0, testAt + 1).entries()) {
     const script = scriptAt(place);
     if (script && /^node:internal\/process\/task_queues/.test(script.url)) continue;
-    const around = script ? await nodesAround(script, place) : [];
+    const around = script ? await script.nodesAround(place) : [];
     const end = around.findIndex(({ type }) => type.includes("Function"));
     if (end < 0) return undefined;
     const inner = around.slice(0, end + 1);
+    const callAt = inner.findIndex(({ type }) => type === "CallExpression");
     // A rejection made by a call, as of `reject`, belongs to a promise that the text does not name.
-    if (index === 0 && !inner.some(({ type }) => type === "ThrowStatement") && /\breject\b/i.test(calleeName(inner)))
+    if (
+      index === 0 &&
+      !inner.some(({ type }) => type === "ThrowStatement") &&
+      /\breject$/i.test(calleeOf(inner[callAt]))
+    )
       return undefined;
     if (inPromise) {
-      const user = inner[inner.findIndex(({ type }) => type === "CallExpression") + 1]?.type;
+      const user = inner[callAt + 1]?.type;
       if (user === "AwaitExpression") inPromise = false;
       else if (user !== "ReturnStatement" && user !== "ArrowFunctionExpression") return undefined;
     }
@@ -54,10 +58,4 @@ export async function escapingFrame(
     if (parent?.type === "NewExpression") return undefined;
   }
   return callFrames.slice(0, testAt + 1).findLast(({ location }) => isUsers(scriptAt(location)));
-}
-
-function calleeName(nodes: AnyNode[]): string {
-  const callee = nodes.find((node) => node.type === "CallExpression")?.callee;
-  const name = callee?.type === "MemberExpression" ? callee.property : callee;
-  return name?.type === "Identifier" ? name.name : "";
 }

@@ -53,7 +53,7 @@ export class TestWatch {
     }
     const hook = hitBreakpoints.map((id) => this.#hooks.get(id)).find(Boolean);
     if (hook?.error && callFrames[0]) return this.#recorded(callFrames[0], hook.error);
-    if (hook) await this.#watchExceptions(true);
+    if (hook) await this.#sites.seeAllExceptions(true);
     return undefined;
   }
 
@@ -78,7 +78,7 @@ export class TestWatch {
 
   async #plant(scriptId: string, hooks: Hook[]): Promise<void> {
     // Jest loads its runner anew for each file, whose imports need not be watched either.
-    await this.#watchExceptions(false);
+    await this.#sites.seeAllExceptions(false);
     const text = (await this.#scripts.get(scriptId)?.text()) ?? "";
     for (const hook of hooks) {
       const match = hook.after.exec(text);
@@ -91,11 +91,5 @@ export class TestWatch {
       });
       this.#hooks.set(breakpointId, hook);
     }
-  }
-
-  async #watchExceptions(wanted: boolean): Promise<void> {
-    if (this.#sites.seesAllExceptions === wanted) return;
-    this.#sites.seesAllExceptions = wanted;
-    await this.#sites.sendExceptions();
   }
 }
