@@ -10,7 +10,7 @@
       ],
       "defines": ["NAPI_VERSION=8", "NAPI_CPP_EXCEPTIONS", "UNICODE", "_UNICODE"],
       "defines!": ["_HAS_EXCEPTIONS=0"],
-      "libraries": ["uuid.lib", "ole32.lib", "oleaut32.lib", "version.lib"],
+      "libraries": ["uuid.lib", "ole32.lib", "oleaut32.lib", "version.lib", "crypt32.lib"],
       "msvs_settings": {
         "VCCLCompilerTool": {
           "ExceptionHandling": 1,

@@ -6,8 +6,9 @@ import { zipSync } from "fflate";
 import { afterAll, beforeAll, expect, test, vi } from "vitest";
 import { BUNDLE, CHECKOUT, serverEnvironment, startServer } from "../support/client.ts";
 import { childrenOf, isRunning } from "../support/processes.ts";
-import { buildOrder, crashDump } from "../support/programs.ts";
+import { buildOrder, buildProgram, crashDump } from "../support/programs.ts";
 import { windowsPath, windowsServerCommand } from "../support/windows-server.ts";
+import { startOutside } from "./live-program.ts";
 
 const scratch = mkdtempSync(join(tmpdir(), "ringside-dumps-"));
 const FAULTING_FRAME = /#0 sell order\.c:\d+/;
@@ -102,6 +103,13 @@ test("a host killed in the middle of a call costs its own session alone", async 
   expect((await server.ok("debug_sessions")).text).toContain(`${session} failed`);
   await server.ok("debug_close", { session });
   await expectFirstSessionWorks();
+});
+
+test("a program killed while Wine imports its root certificates holds up no later host", async () => {
+  await startOutside((await buildProgram({ sources: [join(import.meta.dirname, "programs", "stuck-import.c")] })).path);
+  const { session, text } = await server.ok("debug_open_dump", { path: dump });
+  expect(text).toMatch(FAULTING_FRAME);
+  await server.ok("debug_close", { session });
 });
 
 test("a host ends when its server is killed", async () => {
