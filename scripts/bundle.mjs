@@ -64,8 +64,12 @@ const hosts = await build({
     "ringside-preload": "src/engines/v8/node/preload.ts",
     "heap-reader": "src/debugger/profile/heap-reader.ts",
     keeper: "src/platform/keeper/main.ts",
+    "dap-escort": "src/engines/dap/escort/main.ts",
+    "lldb-will": "src/engines/lldb/will.ts",
+    "v8-will": "src/engines/v8/node/will.ts",
     "hyperdbg-host": "src/engines/hyperdbg/host/main.ts",
   },
+  plugins: [unusedModules],
   format: "cjs",
   outExtension: { ".js": ".cjs" },
 });

@@ -211,14 +211,23 @@ test("observe mode reads an attached process and calls nothing in it", async () 
   await expectBeating();
 });
 
-test("a headless Delve is joined by address, and its program runs on afterwards", async () => {
+test("a headless Delve is joined by address, and its program runs on after a close or a killed server", async () => {
   const flags = ["--headless", "--accept-multiclient", "--continue", "--listen=127.0.0.1:0"];
   const { pid, text, expectBeating } = await startBeating("dlv", ["exec", ...flags, program, "--", "serve"]);
   await expectBeating();
   const [debuggee] = childrenOfAllThreads(pid).filter((child) => readlinkSync(`/proc/${child}/exe`) === program);
   onTestFinished(() => void (isRunning(debuggee) && process.kill(debuggee, "SIGKILL")));
-  await attachAndBreak(server, { engine: "delve", endpoint: /listening at: (\S+)/.exec(text())[1] });
+  const [, endpoint] = /listening at: (\S+)/.exec(text());
+  await attachAndBreak(server, { engine: "delve", endpoint });
   expect((await server.ok("debug_close")).text).toContain("runs on");
+  await expectBeating();
+
+  const doomed = await startServer(goServer);
+  onTestFinished(() => doomed.close());
+  await attachAndBreak(doomed, { engine: "delve", endpoint });
+  const started = childrenOf(doomed.pid);
+  process.kill(doomed.pid, "SIGKILL");
+  await expect.poll(() => started.filter(isRunning), POLLING).toEqual([]);
   await expectBeating();
 });
 

@@ -3,9 +3,9 @@ import { type ChildProcessWithoutNullStreams, execFileSync, spawn } from "node:c
 import { mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { afterAll, beforeAll, expect, test, vi } from "vitest";
+import { afterAll, beforeAll, expect, onTestFinished, test, vi } from "vitest";
 import { approve, CHECKOUT, startServer, type TestServer } from "../support/client.ts";
-import { isRunning } from "../support/processes.ts";
+import { childrenOf, isRunning } from "../support/processes.ts";
 import { toolPath } from "../support/tools.ts";
 
 const home = mkdtempSync(join(tmpdir(), "ringside-lldb-"));
@@ -142,6 +142,21 @@ test("a process that ran when it was joined runs again after close", async () =>
   expect((await server.ok("debug_close", { session })).text).toContain("was resumed");
   await vi.waitFor(async () => expect((await command("version")).head).toBe("s2 running"), 20_000);
   expect((await server.ok("debug_pause")).head).toBe("s2 stopped: pause");
+});
+
+test("a killed server leaves no breakpoint of its own, and the process running", async () => {
+  await server.ok("debug_continue", { timeout_ms: 0 });
+  const doomed = await startServer({ env });
+  onTestFinished(() => doomed.close());
+  await doomed.ok("debug_attach", { endpoint: person.endpoint });
+  await doomed.ok("debug_breakpoints", { action: "add", at: ["total", "till.c:11"] });
+  expect((await doomed.ok("debug_wait")).head).toContain("stopped: breakpoint");
+  const [keeper] = childrenOf(doomed.pid);
+  process.kill(doomed.pid, "SIGKILL");
+  await vi.waitUntil(() => !isRunning(keeper), 40_000);
+  await vi.waitFor(async () => expect((await command("version")).head).toBe("s2 running"), 20_000);
+  expect((await server.ok("debug_pause")).head).toBe("s2 stopped: pause");
+  expect((await command("breakpoint list")).text.match(/^\d+:/gm)).toEqual(["1:"]);
 });
 
 test("an endless evaluation ends, and the prompt is free again", async () => {

@@ -34,6 +34,8 @@ export interface Recipe {
   address?: Address;
   verb: "launch" | "attach";
   arguments: Record<string, unknown>;
+  /** For these, an attached process is run until it no longer stops by itself, and only then let go. */
+  resumeBefore?: Disposition[];
   /** Folders that are removed with the session. */
   scratch?: string[];
   /** What the user should know of how the adapter was chosen. Shown as debug output. */
@@ -96,8 +98,8 @@ export interface Adapter {
   secondTry?(expression: string, complaint: string): string | undefined;
   /** For an adapter that says `terminated` without `exited`. */
   exitCode?(parts: Parts): Promise<number | undefined>;
-  /** The last word before `disconnect`. Returns what becomes of the process, if that is not what was asked. */
-  leave?(parts: Parts, disposition: Disposition): Promise<string | undefined>;
+  /** What becomes of the process at `disconnect`, if that is not what was asked. */
+  otherOutcome?(parts: Parts, disposition: Disposition): string | undefined;
   /** Replaces or, with undefined, removes those that the capabilities give. */
   abilities?(parts: Parts): Partial<Abilities>;
 }

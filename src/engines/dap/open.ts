@@ -39,7 +39,9 @@ export async function openTarget(
       context.listener.stateChanged(state);
     },
   };
-  const transport = new Transport(recipe, listener.output);
+  // Ending the tree that we started is not enough for these.
+  const outlivesUs = request.kind === "attach" || (request.kind === "launch" && !recipe.start && !isChild);
+  const transport = new Transport(recipe, listener.output, outlivesUs ? context.abandon : undefined);
   const explained = (error: unknown) => {
     if (!(error instanceof RingsideError) || !(error instanceof AdapterError || error.code === "HOST_DIED"))
       return error;

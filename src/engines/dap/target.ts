@@ -6,6 +6,7 @@ import { backgroundJob } from "../../platform/job.ts";
 import { feedStdin } from "../../platform/stdin.ts";
 import type { Adapter, Parts } from "./adapter.ts";
 import { orElse } from "./connection.ts";
+import { disconnectFor } from "./disconnect.ts";
 import { disassemblyOf, memoryOf, writesOf } from "./native.ts";
 import type { P } from "./protocol.ts";
 import type { Runner } from "./runner.ts";
@@ -13,7 +14,8 @@ import type { Sites } from "./sites.ts";
 import type { Transport } from "./transport.ts";
 
 const CONDITION_MS = 5000;
-const DETACH_MS = 4000;
+const HOLD_MS = 2000;
+const DETACH_MS = 5000;
 const FALSE_VALUES = /^(?:false|0|0\.0|0x0+|nil|null|None|''|"")$/i;
 
 export interface TargetParts extends Parts {
@@ -95,17 +97,11 @@ async function close(parts: TargetParts, disposition: Disposition): Promise<stri
   // Ending the tree is quicker and surer than asking.
   const asks = alive && (origin === "attached" || isChild || !transport.ownsAdapter || disposition !== "terminate");
   const suspends = disposition === "suspend" && connection.capabilities.supportSuspendDebuggee === true;
-  let otherOutcome: string | undefined;
   const detach = async () => {
-    await Promise.race([
-      runner.whileHeld(() => sites.removeAll()).catch(() => {}),
-      delay(DETACH_MS / 2, 0, { ref: false }),
-    ]);
-    otherOutcome = await adapter.leave?.(parts, disposition);
+    await Promise.race([runner.whileHeld(() => sites.removeAll()).catch(() => {}), delay(HOLD_MS, 0, { ref: false })]);
     // One that is still held would wait for ever for the end of its configuration.
     if (disposition !== "terminate") await runner.start?.();
-    const args = { terminateDebuggee: disposition === "terminate", suspendDebuggee: suspends || undefined };
-    await connection.request("disconnect", args, backgroundJob(DETACH_MS / 2));
+    await connection.request("disconnect", disconnectFor(disposition), backgroundJob(DETACH_MS));
   };
   const orderly =
     !asks ||
@@ -120,6 +116,7 @@ async function close(parts: TargetParts, disposition: Disposition): Promise<stri
   if (!alive) return "The process had already ended.";
   if (!orderly)
     return "The debugger did not let go in order and was ended. The process may be left stopped, or with breakpoints in it.";
+  const otherOutcome = asks ? adapter.otherOutcome?.(parts, disposition) : undefined;
   if (otherOutcome) return otherOutcome;
   if (disposition === "terminate") return "The process was ended.";
   if (suspends) return "The process was detached and left suspended.";

@@ -1,19 +1,21 @@
 // Starts an adapter, or connects to one, and runs the program for those that ask for a terminal.
 import { once } from "node:events";
-import { connect, type Socket } from "node:net";
+import { connect, Socket } from "node:net";
 import type { Readable, Writable } from "node:stream";
 import { setTimeout as delay } from "node:timers/promises";
-import type { Output } from "../../debugger/model.ts";
+import type { Disposition, Output } from "../../debugger/model.ts";
 import { messageOf, RingsideError } from "../../errors.ts";
 import { type Job, timeLeft } from "../../platform/job.ts";
-import { KeptProcess } from "../../platform/keeper/kept.ts";
+import { type KeptOptions, KeptProcess } from "../../platform/keeper/kept.ts";
+import { bundledScript } from "../../platform/keeper/tell.ts";
 import { removeScratch } from "../../platform/scratch.ts";
 import type { Address, Recipe } from "./adapter.ts";
 import { Connection } from "./connection.ts";
+import type { Orders } from "./escort/main.ts";
 import type { P } from "./protocol.ts";
 
-/** If the server is killed, an adapter has this long to let go of a process that it attached to. */
-const RELEASE_MS = 5000;
+/** If the server is killed, the escort and the adapter have this long to let go of the target. */
+const RELEASE_MS = 15_000;
 const ERRORS_KEPT = 64_000;
 const RETRY_MS = 50;
 const DIAGNOSTICS_KEPT = 4000;
@@ -32,13 +34,14 @@ export class Transport {
   readonly #recipe: Recipe;
   readonly #output: (output: Output) => void;
   readonly #kept: KeptProcess[] = [];
-  readonly #graceMs: number;
+  readonly #abandon: Disposition | undefined;
   #socket: Socket | undefined;
 
-  constructor(recipe: Recipe, output: (output: Output) => void) {
+  /** With `abandon`, the conversation goes through an escort, which does that to the target if the server is killed. */
+  constructor(recipe: Recipe, output: (output: Output) => void, abandon: Disposition | undefined) {
     this.#recipe = recipe;
     this.#output = output;
-    this.#graceMs = recipe.verb === "attach" ? RELEASE_MS : 0;
+    this.#abandon = abandon;
   }
 
   async open(job: Job): Promise<Connection> {
@@ -71,10 +74,13 @@ export class Transport {
 
   async #connect(job: Job): Promise<Connection> {
     const { start, address, scratch } = this.#recipe;
-    if (!start) return this.#dial(address, job, false);
+    if (!start) return this.#over(await this.#dial(address, job, false));
     const { command, args, announces, cwd, env } = start;
     const stdio = Array<"pipe">(start.programStreams ? 6 : 3).fill("pipe");
-    const { child, ended } = await this.#start(command, args, { cwd, env, scratch, stdio });
+    const speaksOnStdio = !announces && !address;
+    const { child, ended } = await (speaksOnStdio && this.#abandon
+      ? this.#escort(this.#abandon, { command, args }, { cwd, env, scratch })
+      : this.#start(command, args, { cwd, env, scratch, stdio }));
     if (start.programStreams) {
       const [stdin, stdout, stderr] = (child.stdio.slice(3) as Socket[]).map((pipe) => pipe.on("error", () => {}));
       this.#serveAsProgram({ stdin, stdout, stderr });
@@ -83,7 +89,7 @@ export class Transport {
     const note = (text: string) => this.note(text);
     const [stdin, stdout, stderr] = [child.stdin as Writable, child.stdout as Readable, child.stderr as Readable];
     stderr.setEncoding("utf8").on("data", note);
-    if (!announces && !address) {
+    if (speaksOnStdio) {
       // A program that inherits the pipe would keep it open.
       void ended.then(() => setTimeout(() => stdout.destroy(), RETRY_MS));
       return new Connection(stdout, stdin);
@@ -97,18 +103,35 @@ export class Transport {
       port = Number(announces?.exec(this.diagnostics)?.[1]) || undefined;
     }
     if (this.#recipe.verb === "launch") this.#serveAsProgram(child);
-    return this.#dial({ host: "127.0.0.1", port }, job, true);
+    return this.#over(await this.#dial({ host: "127.0.0.1", port }, job, true));
   }
 
-  async #dial(address: Address | undefined, job: Job, starting: boolean): Promise<Connection> {
+  async #over(socket: Socket): Promise<Connection> {
+    if (!this.#abandon) return new Connection(socket.resume(), socket);
+    const { child } = await this.#escort(this.#abandon, socket);
+    return new Connection(child.stdout as Readable, child.stdin as Writable);
+  }
+
+  async #escort(abandon: Disposition, adapter: Socket | Orders["start"], options: KeptOptions = {}) {
+    const env = { ...options.env, NODE_OPTIONS: undefined };
+    const stdio = ["pipe", "pipe", "pipe", "ipc"] satisfies KeptOptions["stdio"];
+    const escort = await this.#start(process.execPath, [bundledScript("dap-escort")], { ...options, env, stdio });
+    const [socket, start] = adapter instanceof Socket ? [adapter] : [undefined, adapter];
+    const orders: Orders = { abandon, resumeBefore: this.#recipe.resumeBefore ?? [], start };
+    escort.child.send(orders, socket, () => {});
+    return escort;
+  }
+
+  async #dial(address: Address | undefined, job: Job, starting: boolean): Promise<Socket> {
     for (;;) {
-      const socket = connect({ host: address?.host, port: address?.port ?? 0, noDelay: true });
+      // Paused, so that the adapter's first words are still there for an escort.
+      const socket = connect({ host: address?.host, port: address?.port ?? 0, noDelay: true }).pause();
       this.#socket = socket;
       try {
         await once(socket, "connect", {
           signal: AbortSignal.any([job.signal, AbortSignal.timeout(Math.ceil(timeLeft(job)))]),
         });
-        return new Connection(socket, socket);
+        return socket;
       } catch (error) {
         socket.destroy();
         if (!starting || job.signal.aborted || timeLeft(job) === 0)
@@ -140,12 +163,8 @@ export class Transport {
       child[stream]?.setEncoding("utf8").on("data", (text: string) => this.#output({ stream, text }));
   }
 
-  async #start(
-    command: string,
-    args: string[],
-    options: { cwd?: string; env?: NodeJS.ProcessEnv; scratch?: string[]; stdio?: "pipe"[] },
-  ) {
-    const kept = new KeptProcess(command, args, { ...options, graceMs: this.#graceMs });
+  async #start(command: string, args: string[], options: KeptOptions) {
+    const kept = new KeptProcess(command, args, { ...options, graceMs: this.#abandon ? RELEASE_MS : 0 });
     this.#kept.push(kept);
     if (kept.child.pid !== undefined) return kept;
     throw new RingsideError("LAUNCH_FAILED", "The debug adapter could not be started.", {

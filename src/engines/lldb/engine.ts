@@ -44,7 +44,7 @@ async function chooseDebugger(instance: Instance, wanted: string | undefined): P
 }
 
 export const engine: Engine = {
-  async open(request, { listener, job }) {
+  async open(request, { listener, job, abandon }) {
     if (request.kind !== "attach")
       throw new RingsideError("UNSUPPORTED", "The engine lldb only joins an LLDB that is running.", {
         next: "Use the engine lldb-dap to launch a program or open a core.",
@@ -60,7 +60,13 @@ export const engine: Engine = {
     try {
       const instance = await within(job, Instance.greet(rpc));
       prompt = new Prompt(instance, await within(job, chooseDebugger(instance, request.debugger)));
-      const target = new LldbTarget(prompt, listener, { endpoint, created, noninvasive: request.noninvasive });
+      const target = new LldbTarget(prompt, listener, {
+        endpoint,
+        address,
+        created,
+        noninvasive: request.noninvasive,
+        abandon,
+      });
       await within(job, target.start());
       return target;
     } catch (error) {

@@ -186,14 +186,13 @@ export class Runner implements Execution {
     if (this.#pauseWanted && stop.reason === "step") stop.reason = "pause";
     const heldByUs = stop.breakpoints !== undefined || (stop.reason === "pause" && this.#pauseWanted);
     this.#pauseWanted = false;
-    this.#enter({ kind: "stopped", stop });
-    this.heldByUs = heldByUs;
+    this.#enter({ kind: "stopped", stop }, heldByUs);
   }
 
-  #enter(state: TargetState): void {
+  #enter(state: TargetState, heldByUs = false): void {
     if (this.#ended || (state.kind !== "stopped" && JSON.stringify(state) === JSON.stringify(this.state))) return;
     this.state = state;
-    this.heldByUs = false;
+    this.heldByUs = heldByUs;
     this.#delay = FIRST_POLL_MS;
     this.#listener.stateChanged(state);
   }

@@ -29,7 +29,7 @@ export class Sites implements Breakpoints {
         next: "Set it with debug_command.",
       });
     const name = `${this.#prefix}_${Math.abs(id)}${id < 0 ? "n" : ""}`;
-    const command = `breakpoint set ${optionsFor(site.location)} --breakpoint-name ${NAME} --breakpoint-name ${name}`;
+    const command = `breakpoint set ${optionsFor(site.location)} ${[NAME, this.#prefix, name].map((one) => `--breakpoint-name ${one}`).join(" ")}`;
     return this.#prompt.inTurn(shortJob(), async () => {
       const text = await this.#prompt.ask(command);
       const [, number, outcome = ""] = /^Breakpoint (\d+): (.*)$/m.exec(text) ?? [];
@@ -48,9 +48,14 @@ export class Sites implements Breakpoints {
     this.#sites.delete(id);
   }
 
+  /** The command that deletes all of this session's. */
+  get removal(): string {
+    return `breakpoint delete ${this.#prefix}`;
+  }
+
   /** Out of turn, as closing waits for no other call. */
-  removeAll(): Promise<unknown> {
-    return Promise.all([...this.#sites.values()].map(({ name }) => this.#prompt.send(`breakpoint delete ${name}`)));
+  async removeAll(): Promise<void> {
+    if (this.#sites.size > 0) await this.#prompt.send(this.removal);
   }
 
   /** The session's id for one of LLDB's breakpoints, unless it is the person's. */

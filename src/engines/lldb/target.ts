@@ -8,12 +8,15 @@ import type { Disposition, Place } from "../../debugger/model.ts";
 import type { Target, TargetInfo, TargetListener } from "../../debugger/target.ts";
 import { RingsideError } from "../../errors.ts";
 import { backgroundJob, type Job } from "../../platform/job.ts";
+import { Will } from "../../platform/keeper/will.ts";
+import type { Address } from "./address.ts";
 import { isTimeout, within } from "./deadline.ts";
 import { type Prompt, shortJob } from "./prompt.ts";
 import { Runner } from "./runner.ts";
 import { Sites } from "./sites.ts";
 import { readModules, readStack } from "./stacks.ts";
 import { Values } from "./values.ts";
+import type { Orders } from "./will.ts";
 
 const MAX_OUTPUT_CHARS = 1024 * 1024;
 const BRIEF_MS = 2000;
@@ -24,9 +27,12 @@ const nativeEffects = (expression: string) => effectsOf(proveNative(expression))
 
 export interface Joining {
   endpoint: string;
+  address: Address;
   /** We made this debugger, and delete it at the end. */
   created: boolean;
   noninvasive: boolean;
+  /** What becomes of the process if the server is killed. */
+  abandon: Disposition;
 }
 
 /** One debugger of an LLDB that somebody else runs. */
@@ -45,6 +51,7 @@ export class LldbTarget implements Target {
   readonly #sites: Sites;
   readonly #runner: Runner;
   readonly #values: Values;
+  readonly #will = new Will<Orders>("lldb-will");
   #ranWhenJoined = false;
 
   constructor(prompt: Prompt, listener: TargetListener, joining: Joining) {
@@ -56,6 +63,7 @@ export class LldbTarget implements Target {
       reached: (ids, thread) => listener.reached(ids, thread),
       stateChanged: (state) => {
         this.#values.expire();
+        this.#writeWill();
         listener.stateChanged(state);
       },
     });
@@ -83,6 +91,7 @@ export class LldbTarget implements Target {
   async start(): Promise<void> {
     await this.#runner.look();
     this.#ranWhenJoined = this.state.kind === "running";
+    this.#writeWill();
   }
 
   async refresh(patienceMs = REFRESH_MS): Promise<void> {
@@ -132,6 +141,7 @@ export class LldbTarget implements Target {
   async close(disposition: Disposition): Promise<string> {
     await this.refresh(BRIEF_MS);
     this.#runner.end();
+    this.#will.revoke();
     const { instance, id } = this.#prompt;
     try {
       if (this.state.kind === "failed") return "LLDB was out of reach, so nothing in it was changed.";
@@ -148,6 +158,17 @@ export class LldbTarget implements Target {
     } catch {
       return "LLDB has not confirmed the clean-up yet. Breakpoints named ringside, or a debugger made for this session, may remain.";
     }
+  }
+
+  #writeWill(): void {
+    const { address, created, noninvasive, abandon } = this.#joining;
+    if (noninvasive && !created) return;
+    // One that runs may reach a breakpoint of ours before that is deleted.
+    const resumes = abandon === "resume" && this.#ranWhenJoined && this.state.kind === "running";
+    const parting = resumes ? "process continue" : this.#parting(abandon)[0];
+    const commands = [this.#sites.removal, ...(parting ? [parting] : [])];
+    if (this.state.kind === "failed") this.#will.revoke();
+    else this.#will.write({ address, debugger: this.#prompt.id, commands, created });
   }
 
   /** What to do with the process. A stop that is the person's stays. */

@@ -1,38 +1,14 @@
 import { type ChildProcess, type SpawnOptions, spawn } from "node:child_process";
-import type { Socket } from "node:net";
 import { constants } from "node:os";
-import { fileURLToPath } from "node:url";
 import { inheritedEnvironment } from "../environment.ts";
-import { endTree, stopTree, TREE_VARIABLE, type Tree } from "./tree.ts";
-
-export interface Charge extends Tree {
-  graceMs: number;
-  scratch: string[];
-}
+import { type Charge, tellKeeper } from "./tell.ts";
+import { endTree, stopTree, TREE_VARIABLE } from "./tree.ts";
 
 export interface KeptOptions extends Omit<SpawnOptions, "detached"> {
   /** If the server is killed, the tree has this long to end by itself, as a debugger must to let go of its target. */
   graceMs?: number;
   /** Folders to remove after that. */
   scratch?: string[];
-}
-
-let keeper: ChildProcess | undefined;
-
-function tellKeeper(message: Charge | { drop: string }): void {
-  if (!keeper?.stdin?.writable) {
-    const { NODE_OPTIONS: _options, ...env } = inheritedEnvironment();
-    const script = fileURLToPath(new URL("keeper.cjs", import.meta.url));
-    keeper = spawn(process.execPath, [script], {
-      env,
-      stdio: ["pipe", "ignore", "ignore"],
-      detached: true,
-      windowsHide: true,
-    });
-    keeper.on("error", () => {}).unref();
-    (keeper.stdin as Socket).on("error", () => {}).unref();
-  }
-  keeper.stdin?.write(`${JSON.stringify(message)}\n`);
 }
 
 /** A child process whose whole tree ends with `end`, or with the server, however that ends. */

@@ -2,7 +2,7 @@ import { readlink } from "node:fs/promises";
 import type { Adapter, Parts } from "../adapter.ts";
 import { goEffects } from "../guard/expressions.ts";
 import { writesOf } from "../native.ts";
-import { exitCode, leave } from "./delve/ending.ts";
+import { exitCode, otherOutcome } from "./delve/ending.ts";
 import { testFailure, watchFailures } from "./delve/failures.ts";
 import { memory, registers } from "./delve/machine.ts";
 import { recipe } from "./delve/recipe.ts";
@@ -25,7 +25,7 @@ export const delve: Adapter = {
   crash,
   testFailure,
   exitCode,
-  leave,
+  otherOutcome,
   async configure(parts) {
     // The stop itself says as much.
     parts.connection.capabilities.supportsExceptionInfoRequest = false;

@@ -5,14 +5,16 @@ import type { AdapterSettings } from "../../../debugger/settings.ts";
 import type { Target, TargetListener } from "../../../debugger/target.ts";
 import { RingsideError } from "../../../errors.ts";
 import { backgroundJob, timeLeft } from "../../../platform/job.ts";
-import { followConsole } from "../browser/console.ts";
+import { Will } from "../../../platform/keeper/will.ts";
 import { type Channel, orElse } from "../channel.ts";
+import { followConsole } from "../console.ts";
 import { listedSocket, parseEndpoint } from "../endpoint.ts";
-import { connectInspector } from "../socket.ts";
+import { overridesOf } from "../overrides.ts";
+import { connectInspector, noInspector } from "../socket.ts";
 import { type IsolateParts, IsolateTarget } from "../target.ts";
-import { overridesOf } from "./options.ts";
 import { inspectorOf } from "./pid.ts";
 import { nodeTarget } from "./process.ts";
+import { type Orders, signalItself } from "./will.ts";
 
 const PAUSE_MS = 5000;
 
@@ -22,7 +24,11 @@ export async function attachNode(
   settings: AdapterSettings["node"],
 ): Promise<Target> {
   const { job } = context;
-  const channel = await connectInspector(await socketOf(request, context), job, true);
+  const url = await socketOf(request, context);
+  const channel = await connectInspector(url, job, true);
+  const will = new Will<Orders>("v8-will");
+  if (context.abandon !== "resume" && !request.noninvasive) will.write({ url, disposition: context.abandon });
+  void channel.closed.then(() => will.revoke());
   try {
     let waits = false;
     channel.on("NodeRuntime.waitingForDebugger", () => {
@@ -55,16 +61,11 @@ export async function attachNode(
       origin: { root, overrides: overridesOf(request.options ?? {}, settings) },
       mayExecute: !request.noninvasive && !context.forbids("execute"),
       async release(disposition) {
+        will.revoke();
         if (disposition === "resume" || request.noninvasive)
           return "The process was detached and runs on. Its inspector stays open.";
-        // Sent by the process itself, as its id may be one of another machine.
-        const expression = `process.kill(process.pid, "${disposition === "terminate" ? "SIGKILL" : "SIGSTOP"}")`;
-        const sent = channel.sendRaw("Runtime.evaluate", { expression }, 1000);
-        const survived = await sent.then(
-          () => true,
-          () => false,
-        );
-        if (survived) return "The process took no signal; it was detached and runs on.";
+        if (!(await signalItself(channel, disposition)))
+          return "The process took no signal; it was detached and runs on.";
         return disposition === "terminate" ? "The process was ended." : "The process was left suspended.";
       },
     };
@@ -94,9 +95,7 @@ async function socketOf({ pid, endpoint, noninvasive }: AttachRequest, { job }: 
     );
   const socket = url.protocol === "ws:" && url.pathname !== "/" ? url.href : await listedSocket(url);
   if (socket) return socket;
-  throw new RingsideError("ATTACH_FAILED", "No inspector answers at that address.", {
-    next: "Start the program with --inspect, or the browser with --remote-debugging-port.",
-  });
+  throw noInspector();
 }
 
 async function identify(channel: Channel): Promise<{ pid?: number; script?: string }> {
@@ -120,7 +119,7 @@ async function observe(parts: IsolateParts): Promise<Target> {
     channel.send("Debugger.setSkipAllPauses", { skip: true }),
     channel.send("NodeRuntime.notifyWhenWaitingForDisconnect", { enabled: true }).catch(orElse(undefined)),
   ]);
-  const withheld = new Set<PropertyKey>(["execution", "breakpoints", "writes"]);
+  const withheld = new Set<PropertyKey>(["execution", "breakpoints", "writes", "edits", "commands"]);
   return new Proxy(target, {
     get(_, key) {
       if (key === "whyNot") return () => "A noninvasive session only reads. Attach again without noninvasive.";

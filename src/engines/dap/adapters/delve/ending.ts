@@ -12,15 +12,12 @@ export async function exitCode({ connection }: Parts): Promise<number | undefine
   return status.startsWith("-") ? SIGNAL_BASE - Number(status) : Number(status);
 }
 
-export async function leave({ request, connection }: Parts, disposition: Disposition): Promise<string | undefined> {
+export function otherOutcome({ request, connection }: Parts, disposition: Disposition): string | undefined {
   if (disposition === "terminate") return undefined;
   // Delve offers the choice only where it can spare the process.
   if (request.kind === "launch" || !connection.capabilities.supportTerminateDebuggee)
     return "The process was ended: Delve does not let go of a program that it started for one client.";
-  if (request.kind !== "attach" || request.pid !== undefined) return undefined;
-  if (disposition === "suspend")
+  if (request.kind === "attach" && request.pid === undefined && disposition === "suspend")
     return "The process was left to the headless Delve, which keeps it stopped if it accepts further clients.";
-  // A headless Delve that outlives its client leaves the process as it is.
-  await connection.request("continue", { threadId: 1 });
   return undefined;
 }

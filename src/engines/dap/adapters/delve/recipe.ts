@@ -51,14 +51,26 @@ async function launch(request: LaunchRequest, settings: AdapterSettings["go"]): 
 
 function attach({ pid, endpoint, options }: AttachRequest, path: string | undefined): Recipe {
   const base = { ...COMMON, ...options, stopOnEntry: true };
+  // Delve pauses with a SIGTRAP. One that loses a race with a breakpoint stays pending, and kills a detached process.
   if (endpoint === undefined && pid !== undefined)
-    return { start: outliving(server(path)), verb: "attach", arguments: { ...base, mode: "local", processId: pid } };
+    return {
+      start: outliving(server(path)),
+      verb: "attach",
+      arguments: { ...base, mode: "local", processId: pid },
+      resumeBefore: ["resume", "suspend"],
+    };
   const [, bracketed, plain, port] = /^(?:tcp:\/\/)?(?:\[([\da-f:.]+)\]|([\w.-]+)):(\d+)$/i.exec(endpoint ?? "") ?? [];
   const host = bracketed ?? plain;
   if (!host || Number(port) < 1 || Number(port) > 65_535)
     throw new RingsideError("INVALID_ARGUMENT", "Delve attaches to a pid, or to a headless Delve at HOST:PORT.");
+  // A headless Delve that outlives its client leaves the process as it is.
   const how = pid === undefined ? { mode: "remote" } : { mode: "local", processId: pid };
-  return { address: { host, port: Number(port) }, verb: "attach", arguments: { ...base, ...how } };
+  return {
+    address: { host, port: Number(port) },
+    verb: "attach",
+    arguments: { ...base, ...how },
+    resumeBefore: ["resume"],
+  };
 }
 
 function openCore({ path: coreFilePath, program }: DumpRequest, path: string | undefined): Recipe {
