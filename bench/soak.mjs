@@ -3,12 +3,12 @@
 import { parseArgs } from "node:util";
 import { printMachine } from "./measure.mjs";
 import { ENGINES, prepare } from "./soak/engines.mjs";
-import { kills, seeded } from "./soak/kills.mjs";
+import { departures, kills, seeded } from "./soak/kills.mjs";
 import { cycles, output, sessions, steps } from "./soak/load.mjs";
 
-const SCENARIOS = { sessions, cycles, steps, output, kills };
+const SCENARIOS = { sessions, cycles, steps, output, kills, departures };
 /** Output is in megabytes, and kills are in rounds. */
-const SIZES = { sessions: "10", cycles: "200", steps: "10000", output: "100,1000", kills: "4" };
+const SIZES = { sessions: "10", cycles: "200", steps: "10000", output: "100,1000", kills: "4", departures: "40" };
 
 const defaults = { ...SIZES, only: Object.keys(SCENARIOS).join(), seed: "1" };
 const { values, positionals } = parseArgs({

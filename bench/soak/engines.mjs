@@ -57,10 +57,16 @@ async function startAlone(program, { windows, runner = [] }) {
     pid: child.pid,
     address: endpoint ? { endpoint } : { pid: windows ? Number(/pid (\d+)/.exec(printed)[1]) : child.pid },
     end,
+    hasEnded: () => child.exitCode !== null || child.signalCode !== null,
+    /** For a complaint: how it ended, if it has, and its last words. */
+    describe: () =>
+      `ended by ${child.signalCode ?? child.exitCode ?? "nothing"}\n${readFileSync(log, "utf8")
+        .replace(/^tick.*\s+/gm, "")
+        .slice(0, 1500)}`,
     /** Several ticks, so that a breakpoint left in the loop would show. */
-    async runs(patienceMs) {
+    async runs() {
       const { size } = statSync(log);
-      return (await eventually(() => statSync(log).size > size + 200, patienceMs)) === true;
+      return (await eventually(() => statSync(log).size > size + 200)) === true;
     },
   };
 }

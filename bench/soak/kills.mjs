@@ -46,8 +46,23 @@ async function terminate(windowsPid) {
   await once(runtime.spawn(runtime.node, ["-e", `process.kill(${windowsPid})`], { stdio: "ignore" }), "exit");
 }
 
-/** `victim` is target, helper or server; `origin` launched or attached; `phase` opening or working. */
-export async function killOnce(worker, { victim, origin, phase }, random) {
+/** Ends the victim, or closes the session in order. */
+async function strike(victim, server, worker, alone) {
+  if (victim === "session") return server.call("debug_close");
+  const [find, end] =
+    worker.windows && victim === "target"
+      ? [windowsPidOf, terminate]
+      : [() => pidOf(victim, server, worker, alone), kill];
+  const pid = await eventually(() => find(server, alone));
+  check(pid, "There was nothing to kill.");
+  await end(pid);
+}
+
+/**
+ * `victim` is target, helper, server or session; `origin` launched or attached; `phase` opening or working.
+ * With `terminates`, the server runs with `--on-close terminate`.
+ */
+export async function killOnce(worker, { victim, origin, phase, terminates }, random) {
   const alone = origin === "attached" ? await worker.alone() : undefined;
   const open = async (server) => {
     if (!alone) return launch(server, worker);
@@ -55,31 +70,27 @@ export async function killOnce(worker, { victim, origin, phase }, random) {
     await server.call("debug_breakpoints", { at: [worker.loop] });
   };
   const afterMs = Math.round(random() * LATEST_MS[phase]);
+  const interrupt = async (server) => {
+    const opened = open(server);
+    const work = opened.then(() => keepBusy(server)).then(String, String);
+    if (phase === "working") await opened;
+    await delay(afterMs);
+    await strike(victim, server, worker, alone);
+    const answer = await Promise.race([work, delay(NOTICE_MS, null, { ref: false })]);
+    check(answer !== null, "The session did not notice.");
+    if (victim === "server") return answer;
+    if (victim === "helper" && !alone) await server.nothingLeft("before the close");
+    const closed = await server.call("debug_close").catch(String);
+    await server.call("debug_sessions");
+    await server.nothingLeft("after the close");
+    return `${answer}\n${closed}`;
+  };
   try {
-    const said = await withServer(async (server) => {
-      const opened = open(server);
-      const work = opened.then(() => keepBusy(server)).then(String, String);
-      if (phase === "working") await opened;
-      await delay(afterMs);
-      const [find, end] =
-        worker.windows && victim === "target"
-          ? [windowsPidOf, terminate]
-          : [() => pidOf(victim, server, worker, alone), kill];
-      const pid = await eventually(() => find(server, alone));
-      check(pid, "There was nothing to kill.");
-      await end(pid);
-      const answer = await Promise.race([work, delay(NOTICE_MS, null, { ref: false })]);
-      check(answer !== null, "The session did not notice.");
-      if (victim === "server") return answer;
-      if (victim === "helper" && !alone) await server.nothingLeft("before the close");
-      const closed = await server.call("debug_close").catch(String);
-      await server.call("debug_sessions");
-      await server.nothingLeft("after the close");
-      return `${answer}\n${closed}`;
-    });
+    const said = await withServer(interrupt, terminates ? ["--on-close", "terminate"] : []);
     if (!alone || victim === "target") return;
-    const warned = victim === "helper" && WARNING.test(said);
-    check(warned || (await alone.runs()), `The process does not run, and nothing said so:\n${said}`);
+    if (terminates) return check(await eventually(alone.hasEnded), "The process was not ended.");
+    const fine = (victim === "helper" && WARNING.test(said)) || (await alone.runs());
+    check(fine, `The process does not run, and nothing said so:\n${said}\n${alone.describe()}`);
   } catch (error) {
     throw new Error(`${victim} killed after ${afterMs} ms of ${phase}, ${origin}: ${error.message}`);
   } finally {
@@ -87,16 +98,29 @@ export async function killOnce(worker, { victim, origin, phase }, random) {
   }
 }
 
+async function killEach(worker, cases, random) {
+  const faults = [];
+  for (const one of cases) await killOnce(worker, one, random).catch((error) => faults.push(error.message));
+  check(faults.length === 0, faults.join("\n"));
+}
+
 /** Each round kills every victim, with a launched and with an attached target. Every second one does so as it opens. */
 export async function kills(worker, rounds, random) {
   const victims = ["target", ...(worker.helper ? ["helper"] : []), "server"];
-  const faults = [];
-  for (let round = 0; round < rounds; round++)
-    for (const origin of ["launched", "attached"])
-      for (const victim of victims)
-        await killOnce(worker, { victim, origin, phase: round % 2 ? "opening" : "working" }, random).catch((error) =>
-          faults.push(error.message),
-        );
-  check(faults.length === 0, faults.join("\n"));
-  return `${rounds * 2 * victims.length} kills, nothing left`;
+  const cases = Array.from({ length: rounds }, (_, round) => (round % 2 ? "opening" : "working")).flatMap((phase) =>
+    ["launched", "attached"].flatMap((origin) => victims.map((victim) => ({ victim, origin, phase }))),
+  );
+  await killEach(worker, cases, random);
+  return `${cases.length} kills, nothing left`;
+}
+
+/** Leaves an attached process in the middle of a move: by killing the server and by closing the session, in turn. */
+export async function departures(worker, count, random) {
+  const victims = Array.from({ length: count }, (_, turn) => (turn % 2 ? "session" : "server"));
+  await killEach(
+    worker,
+    victims.map((victim) => ({ victim, origin: "attached", phase: "working" })),
+    random,
+  );
+  return "every process ran on";
 }

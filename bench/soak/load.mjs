@@ -7,19 +7,31 @@ const MEMORY_LIMIT_MB = 200;
 /** V8's young generation alone grows to 48 MB, and a handle may be closing. */
 const SLACK = { memory: 64, handles: 3 };
 
-/** Repeats `work`, and compares the end with the state after the first quarter. */
-async function staysFlat(server, count, work) {
-  let early;
+/** Repeats `work`, and compares each process at the end with its state after the first quarter. */
+async function staysFlat(processes, count, work) {
+  let before;
   const spent = await timed(async () => {
     for (let done = 1; done <= count; done++) {
       await work();
-      if (done === Math.ceil(count / 4)) early = usage(server.pid);
+      if (done === Math.ceil(count / 4)) before = processes.map(({ pid }) => usage(pid));
     }
   });
-  const late = usage(server.pid);
-  const figures = `${early.memory} to ${late.memory} MB, ${early.handles} to ${late.handles} handles`;
-  for (const [what, slack] of Object.entries(SLACK)) check(late[what] <= early[what] + slack, `Not flat: ${figures}`);
-  return `${figures}, ${(spent / count).toFixed(0)} ms each`;
+  const figures = processes.map(({ name, pid, isOurs }, index) => {
+    const [early, late] = [before[index], usage(pid)];
+    const text = `${name} ${early.memory} to ${late.memory} MB, ${early.handles} to ${late.handles} handles`;
+    for (const [what, slack] of Object.entries(SLACK))
+      check(!isOurs || late[what] <= early[what] + slack, `Not flat: ${text}`);
+    return text;
+  });
+  return `${figures.join("; ")}; ${(spent / count).toFixed(0)} ms each`;
+}
+
+const serverOf = ({ pid }) => ({ name: "server", pid, isOurs: true });
+
+/** The host is ours. An adapter is not, so it is only reported. */
+function helpersOf(server, { helper, windows }) {
+  const found = helper ? server.started().filter(({ command }) => helper.test(command)) : [];
+  return found.map(({ pid }) => ({ name: windows ? "host" : "adapter", pid, isOurs: windows }));
 }
 
 async function step(server, session) {
@@ -39,7 +51,7 @@ export const sessions = (worker, count) =>
 
 export const cycles = (worker, count) =>
   withServer(async (server) => {
-    const figures = await staysFlat(server, count, async () =>
+    const figures = await staysFlat([serverOf(server)], count, async () =>
       server.call("debug_close", { session: await launch(server, worker) }),
     );
     await server.nothingLeft("after closing");
@@ -49,7 +61,7 @@ export const cycles = (worker, count) =>
 export const steps = (worker, count) =>
   withServer(async (server) => {
     const session = await launch(server, worker);
-    return staysFlat(server, count, () => step(server, session));
+    return staysFlat([serverOf(server), ...helpersOf(server, worker)], count, () => step(server, session));
   });
 
 export const output = ({ engine, program }, megabytes) =>

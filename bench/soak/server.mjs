@@ -14,14 +14,14 @@ export function check(holds, complaint) {
   if (!holds) throw new Error(complaint);
 }
 
-export async function withServer(work) {
+export async function withServer(work, moreFlags = []) {
   const mark = crypto.randomUUID();
   const folder = mkdtempSync(join(tmpdir(), "ringside-soak-"));
   const config = join(folder, "config.json");
   const adapters = { python: { pythonPath: PYTHON }, ...(existsSync(OWN_GDB) && { gdb: { path: OWN_GDB } }) };
   writeFileSync(config, JSON.stringify({ adapters }));
   const flags = ["--config", config, "--audit-log", join(folder, "audit.jsonl"), "--symbols", folder];
-  const server = await connect(flags, { [MARK]: mark, DEBUGINFOD_URLS: "" });
+  const server = await connect([...flags, ...moreFlags], { [MARK]: mark, DEBUGINFOD_URLS: "" });
   // The keeper lives as long as the server.
   const started = () =>
     marked(mark).filter(({ pid, command }) => pid !== server.pid && !command.includes("keeper.cjs"));
