@@ -4,7 +4,7 @@ import { join } from "node:path";
 import fc from "fast-check";
 import { expect, onTestFinished, test } from "vitest";
 import { readCoreNotes } from "../../src/engines/dap/adapters/native/core-notes.ts";
-import { abortMessage, rustPanic, uncaughtException } from "../../src/engines/dap/adapters/native/last-words.ts";
+import { rustPanic, uncaughtException, withAbortMessage } from "../../src/engines/dap/adapters/native/last-words.ts";
 import { signalCrash } from "../../src/engines/dap/adapters/native/signals.ts";
 import { buildOrder, orderCore } from "../programs/order.ts";
 
@@ -33,8 +33,11 @@ test("a runtime's last message is taken, whole", () => {
     code: "std::bad_alloc",
     details: [],
   });
-  expect(abortMessage("free(): double free detected in tcache 2\n")).toContain("double free");
-  expect(abortMessage("hello\n")).toBeUndefined();
+  const abort = { code: "SIGABRT", summary: "Aborted", details: [] };
+  expect(withAbortMessage(abort, "free(): double free detected\n").summary).toBe(
+    "Aborted: free(): double free detected",
+  );
+  expect(withAbortMessage(abort, "hello\n")).toEqual(abort);
 });
 
 test("a core's notes are read, and no damage makes that throw", async () => {

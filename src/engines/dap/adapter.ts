@@ -5,17 +5,13 @@ import type { OpenRequest } from "../../debugger/engine.ts";
 import type { Crash, Disposition, Frame, Output, Stop, Variable } from "../../debugger/model.ts";
 import type { AdapterSettings } from "../../debugger/settings.ts";
 import type { Job } from "../../platform/job.ts";
+import type { Address } from "./address.ts";
 import type { Connection } from "./connection.ts";
 import type { Frames } from "./frames.ts";
 import type { Events, P, Stopped } from "./protocol.ts";
 import type { Runner } from "./runner.ts";
 import type { Transport } from "./transport.ts";
 import type { Values } from "./values.ts";
-
-export interface Address {
-  host: string;
-  port: number;
-}
 
 /** How to reach an adapter for one request, and what to ask of it. */
 export interface Recipe {
@@ -45,6 +41,7 @@ export interface Recipe {
 /** What an adapter's own code may use of its session. */
 export interface Parts {
   request: OpenRequest;
+  transport: Transport;
   connection: Connection;
   frames: Frames;
   values: Values;
@@ -58,7 +55,7 @@ export interface Adapter {
   /** For a child process that the adapter announces. */
   childRecipe?(configuration: Record<string, unknown>, parent: Recipe): Recipe;
   /** Runs before the first request, to replace requests and amend events. */
-  connected?(parts: Parts, own: { runner: Runner; transport: Transport }): void;
+  connected?(parts: Parts, runner: Runner): void;
   /** Tidies a frame. */
   frame?(frame: Frame): Frame;
   /** Runs once the adapter takes configuration, before any is sent. */
@@ -101,5 +98,5 @@ export interface Adapter {
   /** What becomes of the process at `disconnect`, if that is not what was asked. */
   otherOutcome?(parts: Parts, disposition: Disposition): string | undefined;
   /** Replaces or, with undefined, removes those that the capabilities give. */
-  abilities?(parts: Parts): Partial<Abilities>;
+  abilities?(parts: Parts, runner: Runner): Partial<Abilities>;
 }

@@ -1,5 +1,5 @@
 import type { Readable, Writable } from "node:stream";
-import { RingsideError } from "../../errors.ts";
+import { type ErrorCode, RingsideError } from "../../errors.ts";
 import { type Job, timeLeft } from "../../platform/job.ts";
 import { frame, MessageReader } from "./framing.ts";
 import type { Events, P, Requests } from "./protocol.ts";
@@ -21,6 +21,13 @@ export function orElse<Fallback>(fallback: Fallback): (error: unknown) => Fallba
   return (error) => {
     if (error instanceof AdapterError) return fallback;
     throw error;
+  };
+}
+
+/** For `catch`: gives an adapter's refusal the code and words that fit the call, and lets other errors through. */
+export function refusedAs(code: ErrorCode, message: string): (error: unknown) => never {
+  return (error) => {
+    throw error instanceof AdapterError ? new RingsideError(code, message, { detail: error.detail }) : error;
   };
 }
 

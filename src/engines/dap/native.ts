@@ -4,7 +4,7 @@ import { hex } from "../../debugger/numbers.ts";
 import { RingsideError } from "../../errors.ts";
 import { timeLeft } from "../../platform/job.ts";
 import type { Parts } from "./adapter.ts";
-import { AdapterError, orElse } from "./connection.ts";
+import { orElse, refusedAs } from "./connection.ts";
 
 const SEARCH_CHUNK = 64 * 1024;
 
@@ -97,10 +97,7 @@ export function writesOf({ connection, values, frames }: Parts): Writes {
   const { capabilities } = connection;
   const lacking = (what: string) =>
     new RingsideError("UNSUPPORTED", `This debugger cannot write ${what}.`, { next: "Write a variable." });
-  const refused = (error: unknown) => {
-    if (!(error instanceof AdapterError)) throw error;
-    throw new RingsideError("EVALUATION_FAILED", "The value could not be written.", { detail: error.detail });
-  };
+  const refused = refusedAs("EVALUATION_FAILED", "The value could not be written.");
   return {
     async variable(name, value, place) {
       if (capabilities.supportsSetExpression)

@@ -52,14 +52,14 @@ export async function openTarget(
   try {
     const connection = await transport.open(job);
     const frames = new Frames(connection, adapter);
-    const parts = { request, connection, frames, values: new Values(connection, frames, adapter) };
+    const parts = { request, transport, connection, frames, values: new Values(connection, frames, adapter) };
     const info = infoOf(adapter, request);
     const locator = new SourceLocator(async () => [...info.folders, ...(await context.sourceRoots())]);
     const sites = new Sites(parts, adapter, listener, locator);
     parts.values.unhindered = (work) => sites.without(work);
     const runner = new Runner(parts, adapter, sites, listener);
     followEvents(connection, adapter, info, listener, transport);
-    adapter.connected?.(parts, { runner, transport });
+    adapter.connected?.(parts, runner);
     followChildren(connection, adapter, recipe, request, context);
     void connection.closed.then(() => {
       runner.end({ kind: "failed", cause: lossText(info) });
@@ -81,7 +81,7 @@ export async function openTarget(
         connection.capabilities.supportsConfigurationDoneRequest && connection.request("configurationDone", {});
       await Promise.all([opened, done]).catch((error: unknown) => Promise.reject(explained(error)));
     };
-    const target = dapTarget({ ...parts, adapter, transport, sites, runner, info, isChild });
+    const target = dapTarget({ ...parts, adapter, sites, runner, info, isChild });
     if (isChild || (request.kind === "launch" && !request.stopOnEntry)) {
       runner.start = start;
       runner.state = { kind: "stopped", stop: { reason: "entry", thread: 0 } };
@@ -98,6 +98,7 @@ export async function openTarget(
       state.stop.reason = request.kind === "launch" ? "entry" : request.kind;
     return target;
   } catch (error) {
+    if (job.signal.aborted || timeLeft(job) === 0) await transport.dismissEscort();
     await transport.close(false);
     throw explained(error);
   }

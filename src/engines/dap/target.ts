@@ -11,16 +11,14 @@ import { disassemblyOf, memoryOf, writesOf } from "./native.ts";
 import type { P } from "./protocol.ts";
 import type { Runner } from "./runner.ts";
 import type { Sites } from "./sites.ts";
-import type { Transport } from "./transport.ts";
 
 const CONDITION_MS = 5000;
 const HOLD_MS = 2000;
 const DETACH_MS = 5000;
 const FALSE_VALUES = /^(?:false|0|0\.0|0x0+|nil|null|None|''|"")$/i;
 
-export interface TargetParts extends Parts {
+interface TargetParts extends Parts {
   adapter: Adapter;
-  transport: Transport;
   sites: Sites;
   runner: Runner;
   info: TargetInfo;
@@ -67,7 +65,7 @@ function abilitiesOf(parts: TargetParts): Partial<Abilities> {
     },
     writes: writesOf(parts),
     stdin: request.kind === "launch" ? { write: async (text) => feedStdin(transport.stdin, text) } : undefined,
-    ...adapter.abilities?.(parts),
+    ...adapter.abilities?.(parts, runner),
   };
   const { memory, registers, disassembly, commands, sources } = all;
   return info.origin === "dump" ? { memory, registers, disassembly, commands, sources } : all;

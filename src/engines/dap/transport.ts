@@ -9,13 +9,15 @@ import { type Job, timeLeft } from "../../platform/job.ts";
 import { type KeptOptions, KeptProcess } from "../../platform/keeper/kept.ts";
 import { bundledScript } from "../../platform/keeper/tell.ts";
 import { removeScratch } from "../../platform/scratch.ts";
-import type { Address, Recipe } from "./adapter.ts";
+import type { Recipe } from "./adapter.ts";
+import type { Address } from "./address.ts";
 import { Connection } from "./connection.ts";
 import type { Orders } from "./escort/main.ts";
 import type { P } from "./protocol.ts";
 
 /** If the server is killed, the escort and the adapter have this long to let go of the target. */
 const RELEASE_MS = 15_000;
+const DISMISSAL_MS = 3000;
 const ERRORS_KEPT = 64_000;
 const RETRY_MS = 50;
 const DIAGNOSTICS_KEPT = 4000;
@@ -36,6 +38,7 @@ export class Transport {
   readonly #kept: KeptProcess[] = [];
   readonly #abandon: Disposition | undefined;
   #socket: Socket | undefined;
+  #escorting: KeptProcess | undefined;
 
   /** With `abandon`, the conversation goes through an escort, which does that to the target if the server is killed. */
   constructor(recipe: Recipe, output: (output: Output) => void, abandon: Disposition | undefined) {
@@ -62,6 +65,13 @@ export class Transport {
   /** The adapter has died. Its program would run on unwatched until the close. */
   abandon(): void {
     if (!this.closing) for (const kept of this.#kept) void kept.end();
+  }
+
+  /** For an opening that is given up half-way, when the adapter may already hold the process. */
+  async dismissEscort(): Promise<void> {
+    this.closing = true;
+    this.#escorting?.child.stdin?.end();
+    await Promise.race([this.#escorting?.ended, delay(DISMISSAL_MS, 0, { ref: false })]);
   }
 
   /** With `spare`, a launched program is left to run on. */
@@ -119,6 +129,7 @@ export class Transport {
     const [socket, start] = adapter instanceof Socket ? [adapter] : [undefined, adapter];
     const orders: Orders = { abandon, resumeBefore: this.#recipe.resumeBefore ?? [], start };
     escort.child.send(orders, socket, () => {});
+    this.#escorting = escort;
     return escort;
   }
 

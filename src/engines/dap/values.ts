@@ -2,7 +2,7 @@ import type { Place, Variable, VariablePage } from "../../debugger/model.ts";
 import { RingsideError } from "../../errors.ts";
 import type { Job } from "../../platform/job.ts";
 import type { Adapter } from "./adapter.ts";
-import { AdapterError, type Connection } from "./connection.ts";
+import { type Connection, refusedAs } from "./connection.ts";
 import type { Frames } from "./frames.ts";
 import type { P } from "./protocol.ts";
 
@@ -83,10 +83,9 @@ export class Values {
   /** Sends the text as it is. */
   async raw(expression: string, place: Place, job?: Job, context = this.#adapter.context?.(expression) ?? "watch") {
     const frameId = await this.#frames.idOf(place);
-    return this.#connection.request("evaluate", { expression, frameId, context }, job).catch((error: unknown) => {
-      if (!(error instanceof AdapterError)) throw error;
-      throw new RingsideError("EVALUATION_FAILED", "The expression could not be evaluated.", { detail: error.detail });
-    });
+    return this.#connection
+      .request("evaluate", { expression, frameId, context }, job)
+      .catch(refusedAs("EVALUATION_FAILED", "The expression could not be evaluated."));
   }
 
   async list(args: P.VariablesArguments): Promise<P.Variable[]> {

@@ -4,7 +4,8 @@ import { UNPROVEN_EXPRESSION } from "../../../debugger/guards/syntax.ts";
 import type { CustomAdapter } from "../../../debugger/settings.ts";
 import { RingsideError } from "../../../errors.ts";
 import { findPrograms } from "../../../platform/find-program.ts";
-import type { Adapter, Address, Recipe } from "../adapter.ts";
+import type { Adapter, Recipe } from "../adapter.ts";
+import { type Address, parseAddress } from "../address.ts";
 import { goEffects, nativeEffects, pythonEffects } from "../guard/expressions.ts";
 
 const GUARDS = { python: pythonEffects, go: goEffects, native: nativeEffects };
@@ -49,8 +50,7 @@ export function reach(name: string, { command, args = [], port }: CustomAdapter)
 }
 
 function addressOf(endpoint: string): Address {
-  const [, bracketed, plain, port] = /^(?:\[([\da-f:]+)\]|([\w.-]+)):(\d+)$/i.exec(endpoint) ?? [];
-  const host = bracketed ?? plain;
-  if (host && Number(port) > 0 && Number(port) <= 65535) return { host, port: Number(port) };
+  const address = parseAddress(endpoint);
+  if (address) return address;
   throw new RingsideError("INVALID_ARGUMENT", "That is not an adapter's address.", { next: "Write HOST:PORT." });
 }

@@ -1,16 +1,11 @@
 // gdb's own adapter, with the Python in gdb/extension loaded into it for what that lacks.
 import type { Adapter } from "../adapter.ts";
-import type { Connection } from "../connection.ts";
 import { nativeEffects } from "../guard/expressions.ts";
-import type { TargetParts } from "../target.ts";
-import type { Transport } from "../transport.ts";
 import { gdbAbilities, mayCall } from "./gdb/abilities.ts";
 import { gdbCrash } from "./gdb/crash.ts";
 import { gdbRecipe } from "./gdb/recipe.ts";
 
 const SYSTEM_SOURCE = /^\/usr\/(?:include|lib|src)\/|^\/rustc\/|[\\/](?:include[\\/]c\+\+|rustlib)[\\/]/;
-
-const transports = new WeakMap<Connection, Transport>();
 
 export const gdb: Adapter = {
   name: "gdb",
@@ -23,9 +18,6 @@ export const gdb: Adapter = {
   isSystem: ({ source }) => !source || SYSTEM_SOURCE.test(source.file),
   // Only on Windows does the program share gdb's own output.
   output: ({ output: text }) => (process.platform === "win32" ? { stream: "stdout", text } : undefined),
-  crash: (parts, stopped) => gdbCrash(parts, stopped, () => transports.get(parts.connection)?.lastErrors ?? ""),
-  abilities(parts: TargetParts) {
-    transports.set(parts.connection, parts.transport);
-    return gdbAbilities(parts);
-  },
+  crash: gdbCrash,
+  abilities: gdbAbilities,
 };

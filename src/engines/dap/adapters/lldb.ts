@@ -11,7 +11,6 @@ import { mendValues, tidyVariable } from "./lldb/values.ts";
 
 interface Session {
   abilities: Partial<Abilities>;
-  stderr(): string;
   exitCode(): Promise<number | undefined>;
 }
 
@@ -22,14 +21,13 @@ export const lldb: Adapter = {
   recipe: lldbRecipe,
   exceptionFilters: { always: [], thrown: ["cpp_throw"] },
   expressionEffects: nativeEffects,
-  connected(parts, { runner, transport }) {
+  connected(parts, runner) {
     const scratch = scratchOf.get(parts.request) as string;
     supplyRequests(parts);
     mendValues(parts, scratch);
     sessions.set(parts.connection, {
       abilities: { ...machineAbilities(parts, scratch), commands: commandsOf(parts, runner) },
-      exitCode: followExit(parts, transport),
-      stderr: () => transport.lastErrors,
+      exitCode: followExit(parts),
     });
   },
   abilities: ({ connection }) => sessions.get(connection)?.abilities ?? {},
@@ -42,5 +40,5 @@ export const lldb: Adapter = {
     category === "stdout" ? { stream: "stdout", text: output.replaceAll("\r\n", "\n") } : undefined,
   configure: stopAtPanics,
   restate,
-  crash: (parts, stopped) => crashOf(parts, stopped, () => sessions.get(parts.connection)?.stderr() ?? ""),
+  crash: crashOf,
 };

@@ -7,7 +7,8 @@ import { RingsideError } from "../../../../errors.ts";
 import { findPrograms } from "../../../../platform/find-program.ts";
 import { isRunning } from "../../../../platform/is-running.ts";
 import type { Job } from "../../../../platform/job.ts";
-import type { Address, Recipe } from "../../adapter.ts";
+import type { Recipe } from "../../adapter.ts";
+import { type Address, parseAddress } from "../../address.ts";
 import adapterMain from "./adapter_main.py";
 import { findPythons, type Pythons } from "./find.ts";
 import { lend } from "./lend.ts";
@@ -109,9 +110,7 @@ function startOf({ adapter, debugpy }: Pythons): Recipe["start"] {
 }
 
 function addressOf(endpoint: string): Address {
-  const [, bracketed, plain, digits] = /^(?:(?:\[([\da-f:.]+)\]|([\w.-]+)):)?(\d{1,5})$/i.exec(endpoint) ?? [];
-  const port = Number(digits);
-  if (!(port > 0 && port < 2 ** 16))
-    throw new RingsideError("INVALID_ARGUMENT", "A debugpy endpoint is HOST:PORT.", { next: LISTEN });
-  return { host: bracketed ?? plain ?? "127.0.0.1", port };
+  const address = parseAddress(/^\d+$/.test(endpoint) ? `127.0.0.1:${endpoint}` : endpoint);
+  if (address) return address;
+  throw new RingsideError("INVALID_ARGUMENT", "A debugpy endpoint is HOST:PORT.", { next: LISTEN });
 }

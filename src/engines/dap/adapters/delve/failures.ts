@@ -4,7 +4,7 @@ import { testLanguage } from "../../../../debugger/test-command.ts";
 import type { Parts } from "../../adapter.ts";
 import type { Stopped } from "../../protocol.ts";
 import { crash, read, unquoted } from "./stops.ts";
-import { isSystem } from "./system.ts";
+import { isOwn } from "./system.ts";
 
 const DEPTH = 2000;
 /** Error and Fatal give their message to the first, and then call the second. */
@@ -38,10 +38,7 @@ export async function testFailure(
   const frames = await parts.frames.raw(thread, DEPTH);
   const names = frames.map(({ name }) => name);
   const runner = names.findIndex((name) => RUNNER.test(name));
-  const own = frames.findLastIndex(
-    ({ name, source, line }, index) =>
-      index < runner && !isSystem({ function: name, source: source?.path ? { file: source.path, line } : undefined }),
-  );
+  const own = frames.findLastIndex((frame, index) => index < runner && isOwn(frame));
   const text = async (expression: string, frame: number) => {
     const value = await read(parts, expression, { thread, frame });
     return value && unescaped(value);

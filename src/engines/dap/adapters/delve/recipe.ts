@@ -8,6 +8,7 @@ import { entriesOf, findPrograms } from "../../../../platform/find-program.ts";
 import type { Job } from "../../../../platform/job.ts";
 import { createScratch } from "../../../../platform/scratch.ts";
 import type { Recipe } from "../../adapter.ts";
+import { parseAddress } from "../../address.ts";
 import { asPackage } from "./test-command.ts";
 
 const MODES = ["debug", "test", "exec"];
@@ -59,18 +60,12 @@ function attach({ pid, endpoint, options }: AttachRequest, path: string | undefi
       arguments: { ...base, mode: "local", processId: pid },
       resumeBefore: ["resume", "suspend"],
     };
-  const [, bracketed, plain, port] = /^(?:tcp:\/\/)?(?:\[([\da-f:.]+)\]|([\w.-]+)):(\d+)$/i.exec(endpoint ?? "") ?? [];
-  const host = bracketed ?? plain;
-  if (!host || Number(port) < 1 || Number(port) > 65_535)
+  const address = parseAddress(endpoint?.replace(/^tcp:\/\//i, "") ?? "");
+  if (!address)
     throw new RingsideError("INVALID_ARGUMENT", "Delve attaches to a pid, or to a headless Delve at HOST:PORT.");
   // A headless Delve that outlives its client leaves the process as it is.
   const how = pid === undefined ? { mode: "remote" } : { mode: "local", processId: pid };
-  return {
-    address: { host, port: Number(port) },
-    verb: "attach",
-    arguments: { ...base, ...how },
-    resumeBefore: ["resume"],
-  };
+  return { address, verb: "attach", arguments: { ...base, ...how }, resumeBefore: ["resume"] };
 }
 
 function openCore({ path: coreFilePath, program }: DumpRequest, path: string | undefined): Recipe {

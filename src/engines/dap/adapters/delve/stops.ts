@@ -5,7 +5,7 @@ import { RingsideError } from "../../../../errors.ts";
 import type { Parts } from "../../adapter.ts";
 import { orElse } from "../../connection.ts";
 import type { P, Stopped } from "../../protocol.ts";
-import { isSystem } from "./system.ts";
+import { isOwn } from "./system.ts";
 
 /** Delve's name for the thread that stopped, which may be running no goroutine. */
 const CURRENT = -1;
@@ -89,12 +89,7 @@ async function dyingGoroutine(parts: Parts): Promise<number | undefined> {
 
 async function ownGoroutine(parts: Parts): Promise<number> {
   const ids = await candidates(parts);
-  for (const id of ids) {
-    const frames = await framesOf(parts, id);
-    const own = ({ name, source, line }: P.StackFrame) =>
-      !isSystem({ function: name, source: source?.path ? { file: source.path, line } : undefined });
-    if (frames.some(own)) return id;
-  }
+  for (const id of ids) if ((await framesOf(parts, id)).some(isOwn)) return id;
   return ids[0] ?? CURRENT;
 }
 

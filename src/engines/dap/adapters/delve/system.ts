@@ -1,4 +1,5 @@
 import type { Frame } from "../../../../debugger/model.ts";
+import type { P } from "../../protocol.ts";
 
 const STANDARD =
   "archive bufio bytes cmp compress container context crypto database debug embed encoding errors expvar flag fmt go " +
@@ -17,4 +18,8 @@ export function isSystem({ function: name = "", source }: Pick<Frame, "function"
   // Delve gives only the last part of some packages' paths, as in `http.Serve`.
   const inItsFolder = !name.startsWith("main.") && /(?:^|[/@-])go[^/]*\/(?:[^/]+\/){0,2}src\//i.test(file);
   return STANDARD_FILE.test(file) && (STANDARD_FUNCTION.test(name) || inItsFolder);
+}
+
+export function isOwn({ name, source, line }: P.StackFrame): boolean {
+  return !isSystem({ function: name, source: source?.path ? { file: source.path, line } : undefined });
 }

@@ -1,8 +1,7 @@
 import type { Writes } from "../../../../debugger/abilities.ts";
 import type { Variable } from "../../../../debugger/model.ts";
-import { RingsideError } from "../../../../errors.ts";
 import type { Parts } from "../../adapter.ts";
-import { AdapterError } from "../../connection.ts";
+import { refusedAs } from "../../connection.ts";
 import type { P } from "../../protocol.ts";
 import type { Values } from "../../values.ts";
 
@@ -78,10 +77,7 @@ export function variableWriter({ connection, values }: Parts): Writes["variable"
         : `*(*${typeName})(${await at()})`);
     await connection
       .request("setVariable", { variablesReference, name: "", value: assigned })
-      .catch((error: unknown) => {
-        if (!(error instanceof AdapterError)) throw error;
-        throw new RingsideError("EVALUATION_FAILED", "The value could not be written.", { detail: error.detail });
-      });
+      .catch(refusedAs("EVALUATION_FAILED", "The value could not be written."));
     return values.evaluate(name, place);
   };
 }

@@ -1,30 +1,24 @@
 import type { Abilities, Commands, Memory, Registers } from "../../../../debugger/abilities.ts";
 import { hex } from "../../../../debugger/numbers.ts";
-import { type ErrorCode, RingsideError } from "../../../../errors.ts";
+import { RingsideError } from "../../../../errors.ts";
 import type { Parts } from "../../adapter.ts";
-import { AdapterError } from "../../connection.ts";
+import { refusedAs } from "../../connection.ts";
 import { nativeEffects } from "../../guard/expressions.ts";
 import { gdbCommandEffects } from "../../guard/gdb-command.ts";
 import { memoryOf, writesOf } from "../../native.ts";
-import type { TargetParts } from "../../target.ts";
+import type { Runner } from "../../runner.ts";
 
 const END_OF_MEMORY = 2n ** 64n;
 
 /** Whatever the guard takes for no call must not become one. */
 export const mayCall = (expression: string) => nativeEffects(expression).includes("execute");
 
-function refusedAs(code: ErrorCode, message: string) {
-  return (error: unknown): never => {
-    throw error instanceof AdapterError ? new RingsideError(code, message, { detail: error.detail }) : error;
-  };
-}
-
-export function gdbAbilities(parts: TargetParts): Partial<Abilities> {
+export function gdbAbilities(parts: Parts, runner: Runner): Partial<Abilities> {
   const { connection, frames } = parts;
   return {
     memory: memory(parts),
     registers: registers(parts),
-    commands: commands(parts),
+    commands: commands(parts, runner),
     writes: {
       ...writesOf(parts),
       async register(name, value, threadId) {
@@ -75,7 +69,7 @@ function registers({ connection, frames }: Parts): Registers {
   };
 }
 
-function commands({ connection, frames, runner }: TargetParts): Commands {
+function commands({ connection, frames }: Parts, runner: Runner): Commands {
   connection.on("ringside/resumed", () => runner.resumedByCommand());
   return {
     effects: gdbCommandEffects,

@@ -2,22 +2,20 @@ import type { Crash } from "../../../../debugger/model.ts";
 import type { Parts } from "../../adapter.ts";
 import { disassemblyOf } from "../../native.ts";
 import type { Stopped } from "../../protocol.ts";
-import { abortMessage, rustPanic, uncaughtException } from "../native/last-words.ts";
+import { isThrowing, rustPanic, uncaughtException, withAbortMessage } from "../native/last-words.ts";
 import { signalCrash } from "../native/signals.ts";
 
 const FRAMES_TO_CAUSE = 32;
-const THROWING = /^__cxa_(?:re)?throw$|^__cxa_call_terminate$/;
 
 const numberOf = (text: string | undefined) => (text === undefined ? undefined : BigInt(text));
 
 /** The extension gives a stop's `text` as `throw`, `panic` or the signal's name. */
-export async function gdbCrash(parts: Parts, stopped: Stopped, stderr: () => string): Promise<Crash> {
+export async function gdbCrash(parts: Parts, stopped: Stopped): Promise<Crash> {
   const { threadId = 1, text = "signal" } = stopped;
   const { connection } = parts;
   const { frames } = await parts.frames.stack(threadId, FRAMES_TO_CAUSE);
-  if (text === "panic") return rustPanic(stderr());
-  if (text === "SIGABRT" && frames.some((frame) => THROWING.test(frame.function ?? "")))
-    return uncaughtException(stderr());
+  if (text === "panic") return rustPanic(parts.transport.lastErrors);
+  if (text === "SIGABRT" && isThrowing(frames)) return uncaughtException(parts.transport.lastErrors);
   const { pc, sp, code, address, thrown = "exception" } = await connection.request("ringside/fault", { threadId });
   if (text === "throw") return { summary: "A C++ exception was thrown", code: thrown, details: [], caught: true };
   const [{ location }, [instruction]] = await Promise.all([
@@ -35,6 +33,5 @@ export async function gdbCrash(parts: Parts, stopped: Stopped, stderr: () => str
     stackPointer: numberOf(sp),
     location,
   });
-  const message = text === "SIGABRT" && abortMessage(stderr());
-  return message ? { ...crash, summary: `${crash.summary}: ${message}` } : crash;
+  return withAbortMessage(crash, parts.transport.lastErrors);
 }

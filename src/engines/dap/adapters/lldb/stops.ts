@@ -5,9 +5,8 @@ import type { Crash } from "../../../../debugger/model.ts";
 import { hex } from "../../../../debugger/numbers.ts";
 import type { Parts } from "../../adapter.ts";
 import type { Stopped } from "../../protocol.ts";
-import type { Transport } from "../../transport.ts";
 import { readCoreNotes } from "../native/core-notes.ts";
-import { abortMessage, rustPanic, uncaughtException } from "../native/last-words.ts";
+import { isThrowing, rustPanic, uncaughtException, withAbortMessage } from "../native/last-words.ts";
 import { signalCrash } from "../native/signals.ts";
 import { command } from "./console.ts";
 import { disassemble } from "./machine.ts";
@@ -46,7 +45,7 @@ function reasonOf(stopped: Stopped): string {
  * LLDB gives the signal that ended a program as if it were its exit code, and under load sometimes -1 for any code.
  * So for a program that we started, its event is dropped and the system's answer is used.
  */
-export function followExit({ connection }: Parts, transport: Transport): () => Promise<number | undefined> {
+export function followExit({ connection, transport }: Parts): () => Promise<number | undefined> {
   let delivered: number | undefined;
   let reported: number | undefined;
   connection.on("stopped", (stopped) => {
@@ -63,15 +62,14 @@ export function followExit({ connection }: Parts, transport: Transport): () => P
   };
 }
 
-export async function crashOf(parts: Parts, stopped: Stopped, stderr: () => string): Promise<Crash> {
+export async function crashOf(parts: Parts, stopped: Stopped): Promise<Crash> {
   const { threadId: thread = 0, description = "An exception" } = stopped;
   const signal = signalOf(stopped);
   if (/^C\+\+ Throw/.test(description)) return thrown(parts, thread);
   const { frames } = await parts.frames.stack(thread, FRAMES_TO_CAUSE);
-  const within = (name: RegExp) => frames.some((frame) => name.test(frame.function ?? ""));
-  if (isPanic(parts, stopped)) return rustPanic(stderr());
+  if (isPanic(parts, stopped)) return rustPanic(parts.transport.lastErrors);
   if (!signal) return { summary: description, code: /^\w+/.exec(description)?.[0] ?? "exception", details: [] };
-  if (signal === "SIGABRT" && within(/^__cxa_(?:re)?throw$|^__cxa_call_terminate$/)) return uncaughtException(stderr());
+  if (signal === "SIGABRT" && isThrowing(frames)) return uncaughtException(parts.transport.lastErrors);
 
   const [top] = frames;
   const place = { thread, frame: 0 };
@@ -85,8 +83,7 @@ export async function crashOf(parts: Parts, stopped: Stopped, stderr: () => stri
     stackPointer: stackPointer === undefined ? undefined : BigInt(stackPointer),
     location: await locate(parts, top?.module, top?.address),
   });
-  const message = signal === "SIGABRT" && abortMessage(stderr());
-  return message ? { ...crash, summary: `${crash.summary}: ${message}` } : crash;
+  return withAbortMessage(crash, parts.transport.lastErrors);
 }
 
 async function thrown(parts: Parts, thread: number): Promise<Crash> {
