@@ -69,7 +69,12 @@ test("a signal opens the inspector, but not noninvasively; a killed server frees
   await runs();
   await doomed.close();
   expect((await server.ok("debug_attach", { pid, noninvasive: true })).head).toContain("running");
-  expect((await server.fails("debug_pause")).code).toBe("UNSUPPORTED");
+  for (const [tool, args] of [
+    ["debug_pause", {}],
+    ["debug_write", { kind: "source", target: project.path("tick.js") }],
+    ["debug_command", { command: "Debugger.pause" }],
+  ] as const)
+    expect((await server.fails(tool, args)).text, tool).toContain("A noninvasive session only reads");
   expect((await server.ok("debug_evaluate", { expressions: ["process.pid"] })).text).toContain(`${pid}`);
 });
 
