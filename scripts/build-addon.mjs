@@ -5,6 +5,8 @@ import { CHECKOUT } from "./home.mjs";
 // prebuildify knows only node-gyp, so a script that ignores node-gyp's arguments stands in for it.
 const builder = process.argv.includes("--node-gyp") ? {} : { nodeGyp: "node scripts/compile-addon.mjs", shell: true };
 const targets = [`node@${process.versions.node}`];
+// prebuildify puts Node's folder, often /usr/bin, first on PATH, which would hide the compiler that the user chose.
+process.env.RINGSIDE_BUILD_PATH = process.env.PATH;
 
 prebuildify({ cwd: CHECKOUT, platform: "win32", arch: "x64", napi: true, targets, ...builder }, (error) => {
   if (!error) return;

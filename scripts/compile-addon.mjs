@@ -7,6 +7,8 @@ import nodeApi from "node-api-headers";
 import which from "which";
 import { CHECKOUT, engineHeaders } from "./home.mjs";
 
+process.env.PATH = process.env.RINGSIDE_BUILD_PATH ?? process.env.PATH;
+
 const ADDON = "ringside-mcp.node";
 const out = join(CHECKOUT, "build", "cmake");
 
