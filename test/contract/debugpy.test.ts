@@ -1,16 +1,12 @@
-import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { CHECKOUT } from "../support/client.ts";
+import { lineFinder } from "../support/programs.ts";
 import { liveContract } from "./live.ts";
+import { orderRun } from "./order.ts";
 import { stoppedContract } from "./stopped.ts";
 
 const file = join(CHECKOUT, "test", "programs", "order.py");
-const lines = readFileSync(file, "utf8").split("\n");
-const at = (name: string, text: string) => ({
-  function: name,
-  file,
-  line: lines.findIndex((line) => line.includes(text)) + 1,
-});
+const at = lineFinder(file);
 const CALL = at("total", "cost = sell(");
 const FAULT = at("sell", "PRICES[item.code]");
 const triage = [/KeyError: 'Pen'/];
@@ -22,12 +18,8 @@ liveContract({
   loop: { call: CALL, add: at("total", "due += cost"), print: at("total", 'print(f"') },
   callee: FAULT,
   anyFunctionBinds: true,
-  noCode: { file, line: 9000 },
-  names: { counter: "i", result: "cost", sum: "due" },
-  results: [300, 425, 2700],
-  printed: ["pen: 300", "pad: 425", "ink: 2700"],
+  ...orderRun(file, "due"),
   crash: { at: FAULT, triage, exitCode: 1, exception: "KeyError" },
-  waiting: { args: ["--ask"], prompt: "Last item?", answer: "pen\n", lastOutput: "Due: 4175" },
 });
 
 stoppedContract({

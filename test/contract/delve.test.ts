@@ -1,5 +1,6 @@
 import { buildGo, goCore, goLine, goServer } from "../support/go.ts";
 import { liveContract } from "./live.ts";
+import { orderRun } from "./order.ts";
 import { stoppedContract } from "./stopped.ts";
 
 const program = buildGo("order");
@@ -17,12 +18,8 @@ liveContract({
   launch: async () => ({ program }),
   loop: { call, add: at("total", "sum += cost"), print: at("total", "Printf") },
   callee: at("sell", "product := "),
-  noCode: { file: fault.file, line: 9000 },
-  names: { counter: "i", result: "cost", sum: "sum" },
-  results: [300, 425, 2700],
-  printed: ["pen: 300", "pad: 425", "ink: 2700"],
+  ...orderRun(fault.file, "sum"),
   crash: { at: fault, triage, exitCode: 2 },
-  waiting: { args: ["--ask"], prompt: "Last item?", answer: "pen\n", lastOutput: "Due: 4175" },
 });
 
 const crashed = {

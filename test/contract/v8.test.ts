@@ -1,17 +1,13 @@
-import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { CHECKOUT } from "../support/client.ts";
+import { lineFinder } from "../support/programs.ts";
 import { NODES } from "../v8/nodes.ts";
 import { liveContract } from "./live.ts";
+import { orderRun } from "./order.ts";
 import { stoppedContract } from "./stopped.ts";
 
 const file = join(CHECKOUT, "test", "programs", "order.mjs");
-const lines = readFileSync(file, "utf8").split("\n");
-const at = (name: string, text: string) => ({
-  function: name,
-  file,
-  line: lines.findIndex((line) => line.includes(text)) + 1,
-});
+const at = lineFinder(file);
 const CALL = at("total", "cost = sell(");
 const FAULT = at("sell", "CATALOGUE[item.code]");
 const triage = [/Uncaught TypeError: Cannot read properties of undefined/];
@@ -29,12 +25,8 @@ for (const { name, server } of NODES) {
     loop: { call: CALL, add: at("total", "due += cost"), print: at("total", "console.log(`") },
     callee: FAULT,
     evaluatesWhileRunning: true,
-    noCode: { file, line: 9000 },
-    names: { counter: "i", result: "cost", sum: "due" },
-    results: [300, 425, 2700],
-    printed: ["pen: 300", "pad: 425", "ink: 2700"],
+    ...orderRun(file, "due"),
     crash: { at: FAULT, triage, exitCode: 1, exception: "TypeError" },
-    waiting: { args: ["--ask"], prompt: "Last item?", answer: "pen\n", lastOutput: "Due: 4175" },
   });
 
   stoppedContract({

@@ -1,4 +1,4 @@
-// Prices an order. With --ask, it reads the last item's code from standard input.
+// examples/crash/order.c with POSIX threads, for lldb and gdb. That one stays a plain Windows program.
 #include <pthread.h>
 #include <stdio.h>
 #include <string.h>

@@ -1,10 +1,11 @@
 // The Go programs under test/programs/go, and a Go that stays off the network.
 import { execFileSync, spawnSync } from "node:child_process";
-import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll } from "vitest";
 import { CHECKOUT } from "./client.ts";
+import { lineFinder } from "./programs.ts";
 
 export const GO_PROGRAMS = join(CHECKOUT, "test", "programs", "go");
 export const scratch = mkdtempSync(join(tmpdir(), "ringside-go-"));
@@ -39,8 +40,6 @@ export function goCore(program: string, ...args: string[]): string {
   return join(cwd, name);
 }
 
-export function goLine(path: string, name: string, text: string) {
-  const file = join(GO_PROGRAMS, path);
-  const lines = readFileSync(file, "utf8").split("\n");
-  return { function: name, file, line: lines.findIndex((line) => line.includes(text)) + 1 };
+export function goLine(path: string, name: string, fragment: string) {
+  return lineFinder(join(GO_PROGRAMS, path))(name, fragment);
 }

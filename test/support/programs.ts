@@ -17,3 +17,8 @@ export function lineOf(file: string, fragment: string): number {
   if (found.length !== 1) throw new Error(`${found.length} lines of ${file} hold "${fragment}".`);
   return found[0] as number;
 }
+
+/** Names the lines of one file by their function and a fragment of their text. */
+export function lineFinder(file: string) {
+  return (name: string, fragment: string) => ({ function: name, file, line: lineOf(file, fragment) });
+}
