@@ -2,9 +2,9 @@
 import { mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { build, transform } from "esbuild";
-import { thirdPartyNotices } from "./notices.mjs";
-import { embedStartChunks } from "./start-chunks.mjs";
-import { innerMetafiles, unusedModules } from "./unused-modules.mjs";
+import { thirdPartyNotices } from "./lib/notices.mjs";
+import { embedStartChunks } from "./lib/start-chunks.mjs";
+import { innerMetafiles, unusedModules } from "./lib/unused-modules.mjs";
 
 const outdir = process.argv[2] ?? "dist";
 const shared = {

@@ -1,5 +1,5 @@
 // `npm run demo`: a Windows crash dump where DbgEng is set up, or --yes lets it be; otherwise a Node program.
-import { hasEngine, prepare, prepareBundle } from "./prepare.mjs";
+import { hasEngine, prepare, prepareBundle } from "./lib/prepare.mjs";
 import { main, run } from "./run.mjs";
 
 main(() => {

@@ -2,7 +2,7 @@
 import { existsSync, readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { CHECKOUT } from "./home.mjs";
-import { hasEngine } from "./prepare.mjs";
+import { hasEngine } from "./lib/prepare.mjs";
 import { main, run } from "./run.mjs";
 
 const bundle = () => run([process.execPath, "scripts/bundle.mjs"]);

@@ -1,5 +1,5 @@
 // `npm run package`: installs what the addon's build needs, and writes the tarball into the checkout.
-import { prepare } from "./prepare.mjs";
+import { prepare } from "./lib/prepare.mjs";
 import { main, run } from "./run.mjs";
 
 main(() => {

@@ -1,5 +1,5 @@
 // `npm run setup`: installs and builds everything that `npm test` needs, and checks nothing.
-import { prepareForTests } from "./prepare.mjs";
+import { prepareForTests } from "./lib/prepare.mjs";
 import { main } from "./run.mjs";
 
 main(prepareForTests);

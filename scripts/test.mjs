@@ -3,12 +3,11 @@ import { spawnSync } from "node:child_process";
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { CHECKOUT } from "./home.mjs";
-import { prepareForTests } from "./prepare.mjs";
+import { prepareForTests } from "./lib/prepare.mjs";
 import { main, packageCommand, run } from "./run.mjs";
 
 function checkCppFormat() {
   const files = ["native", "test", "bench", "examples"]
-    .filter((folder) => existsSync(join(CHECKOUT, folder)))
     .flatMap((folder) => readdirSync(join(CHECKOUT, folder), { recursive: true }).map((name) => join(folder, name)))
     .filter((path) => /\.(c|cc|cpp|h)$/.test(path));
   const program = ["clang-format-19", "clang-format"].find((name) => !spawnSync(name, ["--version"]).error);

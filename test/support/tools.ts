@@ -1,4 +1,4 @@
-// The programs that scripts/prepare.mjs installs from conda-forge.
+// The programs that scripts/lib/prepare.mjs installs from conda-forge.
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { CHECKOUT } from "./client.ts";

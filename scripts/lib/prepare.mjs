@@ -1,9 +1,9 @@
 // Takes a fresh clone to a built bundle and addon. Each part does nothing when there is nothing to do.
 import { existsSync, readFileSync, rmSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { CHECKOUT, engineHeaders, HOME } from "./home.mjs";
-import { conda } from "./lib/conda.mjs";
-import { run } from "./run.mjs";
+import { CHECKOUT, engineHeaders, HOME } from "../home.mjs";
+import { run } from "../run.mjs";
+import { conda } from "./conda.mjs";
 import { installSystemPackages, SYSTEM_PACKAGES } from "./toolchain.mjs";
 
 const BUNDLE = resolve(CHECKOUT, process.env.RINGSIDE_BUNDLE ?? "dist");

@@ -9,7 +9,7 @@ const REPLACEMENTS = [
   {
     filter: /[\\/]validation[\\/]ajv-provider\.js$/,
     contents: `export class AjvJsonSchemaValidator {
-      getValidator() { throw new Error("Ajv is left out of the bundle by scripts/unused-modules.mjs."); }
+      getValidator() { throw new Error("Ajv is left out of the bundle by scripts/lib/unused-modules.mjs."); }
     }`,
   },
 ];

@@ -1,7 +1,7 @@
 // The licences of the third-party code that the bundle and the addon hold.
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { CHECKOUT } from "./home.mjs";
+import { CHECKOUT } from "../home.mjs";
 
 const PACKAGE_FOLDER = /^.*node_modules\/(?:@[^/]+\/)?[^/]+/;
 /** Compiled into the addon, where esbuild does not see them. */

@@ -1,6 +1,6 @@
 // The Debian packages that the checkout needs, and their installation.
 import { spawnSync } from "node:child_process";
-import { run } from "./run.mjs";
+import { run } from "../run.mjs";
 
 /** By purpose. `npm test` installs every group; an engine that needs packages adds one. */
 export const SYSTEM_PACKAGES = {
