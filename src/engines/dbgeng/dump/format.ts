@@ -1,3 +1,4 @@
+import { extname } from "node:path";
 import { RingsideError } from "../../../errors.ts";
 import { archiveKind } from "../../../platform/archive/unpack.ts";
 import { withBinaryFile } from "../../../platform/binary-file.ts";
@@ -41,6 +42,13 @@ export function identify(path: string): Promise<Identified> {
     const format = archiveKind(bytes) ? "archive" : DUMPS.find(([signature]) => start.startsWith(signature))?.[1];
     return { path, size: file.size, format, start };
   });
+}
+
+/** Whether it is a Time Travel trace. The engine chooses replay by the extension. A dump of that name is still a dump. */
+export async function isTrace(path: string): Promise<boolean> {
+  if (extname(path).toLowerCase() !== ".run") return false;
+  const { format, size } = await identify(path);
+  return format === undefined && size > 0;
 }
 
 export function notADump({ path, size, start }: Identified): RingsideError {

@@ -1,10 +1,9 @@
 import { readdir } from "node:fs/promises";
-import { dirname, extname, join } from "node:path";
+import { dirname, join } from "node:path";
 import type { DumpRequest, OpenContext } from "../../../debugger/engine.ts";
 import type { Target } from "../../../debugger/target.ts";
 import { RingsideError } from "../../../errors.ts";
 import { SymbolSearch } from "../../../symbols/search.ts";
-import { identify } from "../dump/format.ts";
 import { symbolPlaces } from "../dump/symbols.ts";
 import type { DbgEngSettings } from "../entry.ts";
 import { explain, Link } from "../link.ts";
@@ -12,13 +11,6 @@ import { Processes, programName } from "../live/processes.ts";
 import { Runner } from "../live/runner.ts";
 import { locateEngine } from "../locate.ts";
 import { TraceTarget } from "./target.ts";
-
-/** The engine chooses replay by the extension. A dump that only has that name is still a dump. */
-export async function isTrace(path: string): Promise<boolean> {
-  if (extname(path).toLowerCase() !== ".run") return false;
-  const { format, size } = await identify(path);
-  return format === undefined && size > 0;
-}
 
 async function entryOf(folder: string, name: string): Promise<string | undefined> {
   const found = (await readdir(folder).catch(() => [])).find((one) => one.toLowerCase() === name);
