@@ -45,7 +45,7 @@ const COMMANDS: Record<string, Command> = {
 };
 
 function helpText(): string {
-  const line = (usage: string, help: string) => `  ${usage.padEnd(26)}${help}`;
+  const line = (usage: string, help: string) => `  ${usage.padEnd(26)}  ${help}`;
   return [
     `${manifest.description}.`,
     "",

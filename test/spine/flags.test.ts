@@ -21,7 +21,10 @@ describe("the command line", () => {
   it("prints every flag and command in the help", () => {
     const { status, stdout } = cli("--help");
     expect(status).toBe(0);
-    for (const name of Object.keys(FLAGS)) expect(stdout).toContain(`  --${name} `);
+    for (const [name, { help }] of Object.entries(FLAGS)) {
+      expect(stdout).toContain(`  --${name} `);
+      expect(stdout).toContain(`  ${help}`);
+    }
     expect(stdout).toContain("setup dbgeng");
   });
 

@@ -66,7 +66,7 @@ export function findAddon(): string {
   const addon = candidates.find(existsSync);
   if (addon) return addon;
   throw new RingsideError("ENGINE_MISSING", `The DbgEng addon is missing from ${candidates[0]}.`, {
-    next: `In a clone of Ringside, ${ADDON_TOOLS}, then run \`ringside-mcp setup dbgeng\` and \`npm run build:addon\`. Or install a tarball that \`npm run package\` made in such a clone: it holds the addon.`,
+    next: `To build it, ${ADDON_TOOLS}, and run \`npm run package\` in a clone of Ringside. That clone then has it, and so has the tarball that the command writes.`,
   });
 }
 
