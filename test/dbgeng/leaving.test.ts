@@ -64,6 +64,18 @@ test.each([
   await program.expectRunsOn();
 });
 
+test.each(["churn", "chatter"])("a process that keeps the engine busy is paused and let go: %s", async (scenario) => {
+  const program = await startOutside((await buildLive()).path, scenario);
+  await shared.ok("debug_attach", { ...UNDER_WINE, pid: program.pid, ...PATIENT });
+  expect(stateOf(await shared.ok("debug_continue", { timeout_ms: 100 }))).toBe("running");
+  await shared.ok("debug_breakpoints", { at: ["tick"] });
+  expect(stateOf(await shared.ok("debug_wait", { timeout_ms: 100 }))).toBe("running");
+  expect(stateOf(await shared.ok("debug_pause", PATIENT))).toBe("stopped: pause");
+  await shared.ok("debug_continue", { timeout_ms: 100 });
+  expect((await shared.ok("debug_close")).text).toContain("runs on");
+  await program.expectRunsOn();
+});
+
 test("a noninvasive attach reads, cannot run, and lets go", async () => {
   const program = await startOutside((await buildLive()).path);
   expect((await shared.ok("debug_attach", { ...UNDER_WINE, pid: program.pid, noninvasive: true })).text).toMatch(

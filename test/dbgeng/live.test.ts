@@ -108,6 +108,18 @@ test("a pause shows the program's own thread, and a step goes on from its own co
   expect(framesOf(reply.body)[0]).toMatch(/^beat live\.c/);
 });
 
+test("a pause cuts short a step over a line that never ends", async () => {
+  await launch(["spin"], { break_at: ["spin"] });
+  for (const [tool, args] of [
+    ["step", {}],
+    ["command", { command: "l+t; p; k" }],
+  ]) {
+    expect(stateOf(await call(tool, { ...args, timeout_ms: 300 }))).toBe("running");
+    const reply = await call("pause");
+    expect([stateOf(reply), framesOf(reply.body)[0]]).toEqual(["stopped: pause", expect.stringMatching(/^spin live/)]);
+  }
+});
+
 test("threads that hit a breakpoint as it was removed go on unharmed", async () => {
   await launch(["beat"], { stop_on_entry: true });
   for (let round = 0; round < 15; round++) {

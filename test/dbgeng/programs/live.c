@@ -99,6 +99,31 @@ static void refuse_everyone(void) {
   SetKernelObjectSecurity(GetCurrentProcess(), DACL_SECURITY_INFORMATION, &descriptor);
 }
 
+static int spin(void) {
+  for (volatile long long turn = 0; turn >= 0;) turn++;
+  return 0;
+}
+
+static DWORD WINAPI do_nothing(void* unused) { return unused != NULL; }
+
+static void churn(void) {
+  HANDLE thread = CreateThread(NULL, 0, do_nothing, NULL, 0, NULL);
+  WaitForSingleObject(thread, INFINITE);
+  CloseHandle(thread);
+}
+
+static void chatter(void) { OutputDebugStringA("chatter\n"); }
+
+static int repeat(void (*deed)(void)) {
+  printf("pid %lu\n", GetCurrentProcessId());
+  for (int turn = 0;; turn++) {
+    deed();
+    printf("beat %d\n", turn);
+    fflush(stdout);
+    Sleep(1);
+  }
+}
+
 int main(int argc, char** argv) {
   setbuf(stdout, NULL);
   const char* scenario = argc > 1 ? argv[1] : "";
@@ -106,6 +131,9 @@ int main(int argc, char** argv) {
   if (!strcmp(scenario, "plugin")) return use_plugin();
   if (!strcmp(scenario, "parent")) return start_child(argv[0], argv[2]);
   if (!strcmp(scenario, "descend")) return descend(5);
+  if (!strcmp(scenario, "spin")) return spin();
+  if (!strcmp(scenario, "churn")) return repeat(churn);
+  if (!strcmp(scenario, "chatter")) return repeat(chatter);
   if (!strcmp(scenario, "raise")) return raise_handled();
   if (!strcmp(scenario, "private")) refuse_everyone();
   return beat();

@@ -1,4 +1,5 @@
 import { BREAK_CODES, type DebugEvent, type HostEvent, type Methods, STATUS } from "../addon.ts";
+import { BreakIn, WINE_SETTLING_MS } from "./break-in.ts";
 
 interface Addon {
   start(folder: string, listener: (event: HostEvent) => void): Promise<void>;
@@ -11,11 +12,12 @@ interface Addon {
 
 /** Some commands ignore a single interrupt. */
 const INTERRUPT_EVERY_MS = 20;
-/** A break-in that meets a target which is just being resumed can end it. */
-const SETTLING_MS = 30;
-const BREAK_IN_EVERY_MS = 500;
 /** Above the ids that the server gives its calls. */
 const FIRST_OWN_ID = 2 ** 31;
+
+/** Calls during which the target may run. */
+const MOVES = ["wait", "execute"];
+const UNDER_WINE = "WINECONFIGDIR" in process.env;
 
 /** These need only a few answers from a kernel. Others may be slow for reasons of their own, such as a large PDB. */
 const BRIEF_CALLS = [
@@ -37,14 +39,18 @@ export class HostedEngine {
   #activeAt = 0;
   readonly #underWay = new Map<number, Promise<unknown>>();
   #ownId = FIRST_OWN_ID;
-  /** Calls during which the target may run. */
   #runs = 0;
   #asked = false;
   #leaving = false;
   #draining = false;
-  #breakIn: NodeJS.Timeout | undefined;
-  #wantsBreak = false;
-  #resumedAt = 0;
+  readonly #breakIn = new BreakIn({
+    breakIn: () => {
+      if (!this.#asked) this.#addon.breakIn();
+    },
+    interrupt: () => {
+      for (const [id, method] of this.#methods) if (MOVES.includes(method)) this.#addon.cancel(id);
+    },
+  });
 
   constructor(path: string) {
     const loaded = { exports: {} as Addon };
@@ -59,7 +65,7 @@ export class HostedEngine {
   /** How long a break-in or a brief call has been waiting for the target. */
   get unansweredMs(): number {
     const current = [...this.#methods.values()].find((method) => method !== "wait");
-    const expectsAnswer = current === undefined ? this.#wantsBreak && !this.#asked : BRIEF_CALLS.includes(current);
+    const expectsAnswer = current === undefined ? this.#breakIn.wanted && !this.#asked : BRIEF_CALLS.includes(current);
     return expectsAnswer ? performance.now() - this.#activeAt : 0;
   }
 
@@ -67,7 +73,7 @@ export class HostedEngine {
     return this.#addon.start(folder, (event) => {
       this.#activeAt = performance.now();
       this.hadEvent ||= event.kind !== "resumed" && event.kind !== "output";
-      if (event.kind === "resumed") this.#resumed();
+      if (event.kind === "resumed") this.#breakIn.resumed();
       else if (event.kind !== "output") this.#asked = true;
       if (!this.#leaving) listener(event);
       else if (event.kind === "resumed") this.breakIn();
@@ -76,16 +82,17 @@ export class HostedEngine {
   }
 
   invoke(id: number, method: string, args: unknown): Promise<unknown> {
-    const runs = method === "wait" || method === "execute";
+    const runs = MOVES.includes(method);
     if (runs) this.#runs++;
     if (this.unansweredMs === 0) this.#activeAt = performance.now();
     this.#methods.set(id, method);
-    if (method === "wait") this.#resumed();
+    if (UNDER_WINE && (method === "launch" || method === "attach")) this.#breakIn.settlingMs = WINE_SETTLING_MS;
+    if (method === "wait") this.#breakIn.resumed();
     const call = this.#addon.invoke(id, method, args).finally(() => {
       this.#underWay.delete(id);
       this.#methods.delete(id);
       this.#activeAt = performance.now();
-      if (runs && --this.#runs === 0) this.#wantsBreak = false;
+      if (runs && --this.#runs === 0) this.#breakIn.drop();
     });
     this.#underWay.set(id, call);
     return call;
@@ -103,16 +110,16 @@ export class HostedEngine {
 
   breakIn(): void {
     if (this.unansweredMs === 0) this.#activeAt = performance.now();
-    this.#wantsBreak = this.#runs > 0;
-    this.#scheduleBreakIn(this.#resumedAt + SETTLING_MS - performance.now());
+    if (this.#runs > 0) this.#breakIn.want();
   }
 
   answer(status: number, breakIn: boolean): void {
     if (!this.#asked) return;
     this.#asked = false;
-    this.#wantsBreak = breakIn;
     this.#addon.answer(status);
-    this.#resumed();
+    this.#breakIn.drop();
+    this.#breakIn.resumed();
+    if (breakIn) this.#breakIn.want();
   }
 
   /** Stops the target and ends every call. From here on, events no longer reach the server. */
@@ -144,19 +151,5 @@ export class HostedEngine {
   #answerAlone(event: DebugEvent): void {
     const isBreak = event.kind === "exception" && BREAK_CODES.includes(event.record.code);
     this.answer(this.#draining && !isBreak ? STATUS.noChange : STATUS.break, true);
-  }
-
-  #resumed(): void {
-    this.#resumedAt = performance.now();
-    if (this.#wantsBreak) this.#scheduleBreakIn(SETTLING_MS);
-  }
-
-  #scheduleBreakIn(afterMs: number): void {
-    clearTimeout(this.#breakIn);
-    this.#breakIn = setTimeout(() => {
-      if (!this.#wantsBreak || this.#asked) return;
-      this.#addon.breakIn();
-      this.#scheduleBreakIn(BREAK_IN_EVERY_MS);
-    }, afterMs);
   }
 }

@@ -1,5 +1,4 @@
 // A launched program's environment and standard streams.
-import { randomBytes } from "node:crypto";
 import { once } from "node:events";
 import { createServer, type Socket } from "node:net";
 import type { Emit } from "../../../platform/host/serve.ts";
@@ -9,7 +8,7 @@ import type { HostedEngine } from "./engine.ts";
 const MAX_UNREAD_INPUT = 2 ** 20;
 
 async function listen(): Promise<{ name: string; connected: Promise<Socket> }> {
-  const name = `\\\\.\\pipe\\ringside-${randomBytes(16).toString("hex")}`;
+  const name = `\\\\.\\pipe\\ringside-${crypto.randomUUID()}`;
   const server = createServer().listen(name);
   const connected = once(server, "connection").then(([socket]: Socket[]) => {
     server.close();

@@ -1,4 +1,3 @@
-import { randomBytes } from "node:crypto";
 import { once } from "node:events";
 import { connect, createServer, type Socket } from "node:net";
 import { setTimeout as delay } from "node:timers/promises";
@@ -9,7 +8,7 @@ const KEEP_ALIVE_MS = 10_000;
 
 /** Carries a kernel's pipe or socket to the engine, which can neither wait for one nor tell when it has ended. */
 export class Relay {
-  readonly pipe = `\\\\.\\pipe\\ringside-${randomBytes(16).toString("hex")}`;
+  readonly pipe = `\\\\.\\pipe\\ringside-${crypto.randomUUID()}`;
   /** The kernel has sent something. */
   heard = false;
   onDrop = () => {};
@@ -19,10 +18,6 @@ export class Relay {
 
   constructor(stream: Stream) {
     this.#stream = stream;
-  }
-
-  get connected(): boolean {
-    return this.#kernel !== undefined;
   }
 
   /** Returns the connection string for the engine. */

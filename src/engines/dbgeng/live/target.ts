@@ -193,6 +193,8 @@ export class LiveTarget extends DbgEngTarget {
     const sequel =
       stop.reason === "step" && stepped !== undefined && (await this.#stepper.sequel(this.#process, stepped));
     if (sequel && !pauseWanted) return sequel;
+    // A step that is traced is cut short by an interrupt, which is no event.
+    if (!asked && !record && pauseWanted && stop.reason === "step") stop.reason = "pause";
     if (stop.reason === "pause") stop.thread = await this.view.threads.toShow(stop.thread, this.#lastThread);
     if (stop.reason === "exception" && record)
       stop.crash = (await exceptionStop(this.view, stop.thread, { record }, backgroundJob(0))).crash;
