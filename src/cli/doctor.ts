@@ -51,6 +51,6 @@ async function runHyperDbgCheck(args: string[]): Promise<number> {
     throw new RingsideError("INVALID_ARGUMENT", "The flags name no HyperDbg target.", {
       next: "Give --lib-path, and for another machine --remote-com, --remote-pipe or --remote-net.",
     });
-  const { checkHyperDbg } = await import("../engines/hyperdbg/diagnose.ts");
+  const { checkHyperDbg } = await import("../engines/hyperdbg/check.ts");
   return (await checkHyperDbg(hyperDbg, (text) => process.stdout.write(text))) ? 0 : 1;
 }

@@ -9,7 +9,7 @@ export function hyperDbgEntry(settings: HyperDbgSettings | undefined): EngineEnt
       settings !== undefined &&
       request.kind === "attach" &&
       (request.pid ?? request.endpoint ?? request.kernel) === undefined,
-    diagnose: async () => (await import("./parts.ts")).diagnose(settings),
+    diagnose: async () => (await import("./diagnose.ts")).diagnose(settings),
     load: async () => (await import("./engine.ts")).createEngine(settings),
   };
 }
