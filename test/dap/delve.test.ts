@@ -17,6 +17,7 @@ import {
 import { approve, startServer, type TestServer } from "../support/client.ts";
 import { buildGo, GO_ENV, GO_PROGRAMS, goCore, goLine, goServer, scratch } from "../support/go.ts";
 import { childrenOf, isRunning } from "../support/processes.ts";
+import { windowsServerCommand } from "../support/windows-server.ts";
 
 const PATIENT = { timeout_ms: 45_000 };
 const POLLING = { timeout: 45_000, interval: 20 };
@@ -220,6 +221,13 @@ test("a headless Delve is joined by address, and its program runs on after a clo
   const [, endpoint] = /listening at: (\S+)/.exec(text());
   await attachAndBreak(server, { engine: "delve", endpoint });
   expect((await server.ok("debug_close")).text).toContain("runs on");
+  await expectBeating();
+
+  // Windows has its own way to hand a socket to the escort.
+  const windows = await startServer({ command: windowsServerCommand() });
+  onTestFinished(() => windows.close());
+  expect(stateOf(await windows.ok("debug_attach", { engine: "delve", endpoint, ...PATIENT }))).toBe("stopped: attach");
+  expect((await windows.ok("debug_close")).text).toContain("runs on");
   await expectBeating();
 
   const doomed = await startServer(goServer);
