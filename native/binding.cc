@@ -108,7 +108,10 @@ void cancel(const Napi::CallbackInfo& call) {
 }
 
 // breakIn()
-void breakIn(const Napi::CallbackInfo&) { interrupt(DEBUG_INTERRUPT_ACTIVE); }
+void breakIn(const Napi::CallbackInfo&) {
+  if (Debugger* const engine = debugger) engine->breakIns.sent();
+  interrupt(DEBUG_INTERRUPT_ACTIVE);
+}
 
 // answer(status)
 void answer(const Napi::CallbackInfo& call) { engineThread.answer(call[0].As<Napi::Number>()); }

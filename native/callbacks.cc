@@ -57,6 +57,7 @@ HRESULT EventRelay::ask(const wchar_t* kind, Record event) {
   emit_(std::move(event));
   const uint32_t status = awaitAnswer_();
   inEvent_ = false;
+  breakIns_.trapped();
   return static_cast<HRESULT>(status);
 }
 
@@ -64,13 +65,15 @@ HRESULT EventRelay::ask(const wchar_t* kind, Record event) {
 STDMETHODIMP EventRelay::ChangeEngineState(ULONG flags, ULONG64 argument) {
   const bool starts = (flags & DEBUG_CES_EXECUTION_STATUS) && !(argument & DEBUG_STATUS_INSIDE_WAIT) &&
                       argument != DEBUG_STATUS_BREAK && argument != DEBUG_STATUS_NO_DEBUGGEE;
+  if (starts && (argument == DEBUG_STATUS_STEP_OVER || argument == DEBUG_STATUS_STEP_INTO)) breakIns_.trapped();
   if (consulting_ && starts) emit_(Record{{"kind", L"resumed"}});
   return S_OK;
 }
 
 STDMETHODIMP EventRelay::GetInterestMask(PULONG mask) {
   *mask = DEBUG_EVENT_BREAKPOINT | DEBUG_EVENT_EXCEPTION | DEBUG_EVENT_CREATE_PROCESS | DEBUG_EVENT_EXIT_PROCESS |
-          DEBUG_EVENT_LOAD_MODULE | DEBUG_EVENT_UNLOAD_MODULE | DEBUG_EVENT_CHANGE_ENGINE_STATE;
+          DEBUG_EVENT_CREATE_THREAD | DEBUG_EVENT_LOAD_MODULE | DEBUG_EVENT_UNLOAD_MODULE |
+          DEBUG_EVENT_CHANGE_ENGINE_STATE;
   return S_OK;
 }
 
@@ -87,6 +90,11 @@ STDMETHODIMP EventRelay::Exception(PEXCEPTION_RECORD64 record, ULONG firstChance
 STDMETHODIMP EventRelay::CreateProcess(ULONG64, ULONG64, ULONG64 base, ULONG, PCWSTR, PCWSTR image, ULONG, ULONG,
                                        ULONG64, ULONG64, ULONG64) {
   return ask(L"start", {{"base", base}, {"image", image}});
+}
+
+STDMETHODIMP EventRelay::CreateThread(ULONG64, ULONG64, ULONG64 routine) {
+  breakIns_.threadStarts(routine);
+  return DEBUG_STATUS_NO_CHANGE;
 }
 
 STDMETHODIMP EventRelay::ExitProcess(ULONG code) { return ask(L"exit", {{"code", code}}); }

@@ -7,6 +7,7 @@
 #include "engine_thread.h"
 #include "sdk.h"
 #include "value.h"
+#include "wine.h"
 
 namespace ringside {
 
@@ -67,8 +68,8 @@ class InputRefusal final : public Callback<IDebugInputCallbacks, IID_IDebugInput
 class EventRelay final : public Callback<IDebugEventCallbacksWide, IID_IDebugEventCallbacksWide> {
  public:
   // `awaitAnswer` serves calls until JavaScript has decided.
-  EventRelay(IDebugSystemObjects* system, Emit emit, std::function<uint32_t()> awaitAnswer)
-      : system_(system), emit_(std::move(emit)), awaitAnswer_(std::move(awaitAnswer)) {}
+  EventRelay(IDebugSystemObjects* system, BreakInWatch& breakIns, Emit emit, std::function<uint32_t()> awaitAnswer)
+      : system_(system), breakIns_(breakIns), emit_(std::move(emit)), awaitAnswer_(std::move(awaitAnswer)) {}
 
   // Whether events go to JavaScript, which must then answer each with an execution status.
   bool consulting() const { return consulting_; }
@@ -83,7 +84,7 @@ class EventRelay final : public Callback<IDebugEventCallbacksWide, IID_IDebugEve
   STDMETHOD(ExitProcess)(ULONG code) override;
   STDMETHOD(LoadModule)(ULONG64, ULONG64 base, ULONG, PCWSTR, PCWSTR image, ULONG, ULONG) override;
   STDMETHOD(UnloadModule)(PCWSTR, ULONG64 base) override;
-  STDMETHOD(CreateThread)(ULONG64, ULONG64, ULONG64) override { return DEBUG_STATUS_NO_CHANGE; }
+  STDMETHOD(CreateThread)(ULONG64, ULONG64, ULONG64 routine) override;
   STDMETHOD(ExitThread)(ULONG) override { return DEBUG_STATUS_NO_CHANGE; }
   STDMETHOD(SystemError)(ULONG, ULONG) override { return DEBUG_STATUS_NO_CHANGE; }
   STDMETHOD(SessionStatus)(ULONG) override { return S_OK; }
@@ -95,6 +96,7 @@ class EventRelay final : public Callback<IDebugEventCallbacksWide, IID_IDebugEve
   HRESULT ask(const wchar_t* kind, Record event);
 
   IDebugSystemObjects* system_;
+  BreakInWatch& breakIns_;
   Emit emit_;
   std::function<uint32_t()> awaitAnswer_;
   bool consulting_ = false;

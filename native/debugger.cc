@@ -41,7 +41,8 @@ Debugger::Debugger(EngineThread& engineThread, const Emit& emitEvent, const Libr
       advanced(query<IDebugAdvanced3>(client.get(), IID_IDebugAdvanced3)),
       output(query<IDebugControl>(client.get(), IID_IDebugControl).release(), emit),
       input(query<IDebugControl>(client.get(), IID_IDebugControl).release()),
-      events(query<IDebugSystemObjects>(client.get(), IID_IDebugSystemObjects).release(), emit,
+      breakIns(*this),
+      events(query<IDebugSystemObjects>(client.get(), IID_IDebugSystemObjects).release(), breakIns, emit,
              [this] { return awaitAnswer(); }),
       view(*this) {
   check(client->SetOutputMask(DEBUG_OUTPUT_NORMAL | DEBUG_OUTPUT_ERROR | DEBUG_OUTPUT_WARNING |

@@ -46,6 +46,7 @@ struct Debugger {
   const Com<IDebugAdvanced3> advanced;
   OutputCapture output;
   InputRefusal input;
+  BreakInWatch breakIns;
   EventRelay events;
   View view;
   // Only in a joined session.

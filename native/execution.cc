@@ -34,6 +34,7 @@ Value setStatus(Debugger& debugger, const Value& arguments) {
 // Never with a timeout: one that expires leaves the target suspended.
 Value wait(Debugger& debugger, const Value&) {
   debugger.view.forget();
+  debugger.breakIns.trapped();
   const HRESULT code = debugger.control->WaitForEvent(0, INFINITE);
   debugger.client->FlushCallbacks();
   return Record{{"hresult", static_cast<uint32_t>(code)}, {"output", debugger.output.take().text}};

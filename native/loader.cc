@@ -6,7 +6,7 @@
 #include "error.h"
 #include "file_fence.h"
 #include "imports.h"
-#include "wine_roots.h"
+#include "wine.h"
 
 namespace ringside {
 namespace {

@@ -1,8 +1,6 @@
 // dbghelp checks msdia140's signature, for which Wine imports the system's root certificates anew in every process.
 // Others wait for that on a semaphore, so a host that is killed meanwhile would leave all later ones waiting for ever.
-#include "wine_roots.h"
-
-#include "sdk.h"
+#include "wine.h"
 
 // After windows.h.
 #include <wincrypt.h>
@@ -32,7 +30,7 @@ bool ensureImported() {
 }  // namespace
 
 void shareWineRoots() {
-  if (!GetProcAddress(GetModuleHandleW(L"ntdll.dll"), "wine_get_version")) return;
+  if (!underWine()) return;
   // Unlike a semaphore, a mutex passes on when its owner dies.
   const HANDLE turn = CreateMutexW(nullptr, FALSE, L"ringside_roots");
   WaitForSingleObject(turn, kImportMs);

@@ -120,6 +120,15 @@ test("a pause cuts short a step over a line that never ends", async () => {
   }
 });
 
+test("a pause that meets a breakpoint hit harms nothing", async () => {
+  await launch(["race"], { break_at: ["tick"] });
+  for (let round = 0; round < 20; round++) {
+    await call("continue", { timeout_ms: 0 });
+    const paused = stateOf(await call("pause"));
+    expect(paused === "stopped: pause" ? stateOf(await call("continue")) : paused).toBe("stopped: breakpoint 1");
+  }
+});
+
 test("threads that hit a breakpoint as it was removed go on unharmed", async () => {
   await launch(["beat"], { stop_on_entry: true });
   for (let round = 0; round < 15; round++) {

@@ -124,6 +124,14 @@ static int repeat(void (*deed)(void)) {
   }
 }
 
+// Ticks at about the moment when a pause that was asked for at once breaks in.
+static int race(void) {
+  for (int turn = 0;; turn++) {
+    Sleep(246 + turn % 10);
+    tick(0);
+  }
+}
+
 int main(int argc, char** argv) {
   setbuf(stdout, NULL);
   const char* scenario = argc > 1 ? argv[1] : "";
@@ -131,6 +139,7 @@ int main(int argc, char** argv) {
   if (!strcmp(scenario, "plugin")) return use_plugin();
   if (!strcmp(scenario, "parent")) return start_child(argv[0], argv[2]);
   if (!strcmp(scenario, "descend")) return descend(5);
+  if (!strcmp(scenario, "race")) return race();
   if (!strcmp(scenario, "spin")) return spin();
   if (!strcmp(scenario, "churn")) return repeat(churn);
   if (!strcmp(scenario, "chatter")) return repeat(chatter);
