@@ -61,12 +61,19 @@ void restoreCodeLevel(Debugger& debugger) {
   if (const auto level = std::exchange(debugger.guest->codeLevel, std::nullopt)) debugger.control->SetCodeLevel(*level);
 }
 
+// A Ctrl+Break that finds the target standing stays pending, and no memory can be read while it does.
+void takeInterrupt(Debugger& debugger) {
+  Guest& guest = *debugger.guest;
+  if (debugger.control->GetInterrupt() == S_OK && !guest.breakInSent) guest.interrupted = true;
+}
+
 Value pollServer(Debugger& debugger, const Value&) {
   debugger.client->DispatchCallbacks(0);
   const ULONG status = statusOf(debugger);
   if (!isMoving(status)) {
     // Whatever led to this stop is counted with it.
     debugger.client->DispatchCallbacks(0);
+    takeInterrupt(debugger);
     restoreCodeLevel(debugger);
     forgetCleared(debugger);
   }
@@ -74,6 +81,7 @@ Value pollServer(Debugger& debugger, const Value&) {
   return Record{{"status", isMoving(status) ? status : statusOf(debugger)},
                 {"resumes", watch.resumes},
                 {"changes", watch.changes},
+                {"interrupted", std::exchange(debugger.guest->interrupted, false)},
                 {"exitCode", watch.exitCode}};
 }
 
@@ -164,7 +172,10 @@ bool takeOwnBreak(Debugger& debugger) {
   if (!address) return false;
   constexpr BYTE kInt3 = 0xcc;
   BYTE code = kInt3;
-  debugger.memory->ReadVirtual(*address, &code, 1, nullptr);
+  if (FAILED(debugger.memory->ReadVirtual(*address, &code, 1, nullptr))) {
+    takeInterrupt(debugger);
+    debugger.memory->ReadVirtual(*address, &code, 1, nullptr);
+  }
   ULONG machine = 0;
   debugger.control->GetActualProcessorType(&machine);
   const bool usesInt3 = machine == IMAGE_FILE_MACHINE_AMD64 || machine == IMAGE_FILE_MACHINE_I386;
@@ -181,11 +192,12 @@ Value stopShown(Debugger& debugger, const Value&) {
 
 // Returns whether the target stands still for our sake alone, and not for an event that the person should see.
 bool holdTarget(Debugger& debugger) {
-  constexpr ULONGLONG kPatienceMs = 10000, kSettlingMs = 50;
+  constexpr ULONGLONG kPatienceMs = 10000;
+  const ULONGLONG settlingMs = underWine() ? 250 : 50;
   Guest& guest = *debugger.guest;
   debugger.client->DispatchCallbacks(0);
   if (!isMoving(statusOf(debugger)) && guest.shownAt == guest.watch.resumes) return false;
-  if (!stopsWithin(debugger, kSettlingMs)) interruptServer(debugger, {});
+  if (!stopsWithin(debugger, settlingMs)) interruptServer(debugger, {});
   if (!stopsWithin(debugger, kPatienceMs)) throw EngineError{HRESULT_FROM_WIN32(ERROR_TIMEOUT), "Breaking in"};
   const auto id = lastBreakpointId(debugger);
   return id ? guest.breakpoints.contains(*id) : takeOwnBreak(debugger);

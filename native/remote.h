@@ -48,6 +48,8 @@ struct Guest {
   std::map<ULONG, ULONG64> breakpoints;
   // A breakpoint of ours, or of a step of ours, has gone. A thread that had hit it is reported later, as an exception.
   bool mayBeHitLate = false;
+  // The person has asked for a stop, and no poll has said so yet.
+  bool interrupted = false;
   // The count of resumes when a stop was last shown. After it, the target stands still only for our sake.
   ULONG shownAt = 0;
   bool breakInSent = false;

@@ -52,7 +52,11 @@ export async function startOtherDebugger(listen, { pid, dump, kernel, symbols } 
   return {
     kill,
     departures: () => printed().match(/ disconnected at /g)?.length ?? 0,
-    breakIn: () => writeFileSync(`${commands}.break`, ""),
+    async breakIn() {
+      const before = printed().split("broke in").length;
+      writeFileSync(`${commands}.break`, "");
+      await vi.waitUntil(() => printed().split("broke in").length > before, SOON);
+    },
     /** As the person, once the target is stopped. */
     async type(command) {
       const index = answers().length;

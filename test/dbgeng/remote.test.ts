@@ -39,7 +39,8 @@ async function ownServer(flags = []) {
 const settingsOf = async (person) => {
   const printed = [];
   for (const command of SETTINGS) printed.push(await person.type(command));
-  return printed;
+  // The engine says how many milliseconds it took to check each path.
+  return printed.map((text) => text.replace(/^OK +\d* +/gm, "OK "));
 };
 const stateNow = async () => (await shared.ok("debug_sessions")).text;
 
@@ -72,8 +73,12 @@ test("a joined process is read, run and stepped, and left as it was", async () =
   expect(stateOf(await shared.ok("debug_pause", PATIENT))).toBe("stopped: pause");
   await person.type("g");
   await expect.poll(stateNow, SOON).toContain("running");
-  person.breakIn();
+  await person.breakIn();
   expect(stateOf(await shared.ok("debug_wait", PATIENT))).toBe("stopped: pause");
+  await person.breakIn();
+  await expect
+    .poll(async () => (await shared.call("debug_memory", { address: "&ticks" })).head, SOON)
+    .toMatch(/stopped/);
 
   const theirs = /0 e (\w+)`(\w+)/.exec(await person.type("bl"));
   await shared.ok("debug_breakpoints", { at: [`0x${theirs[1]}${theirs[2]}`, "use_plugin"] });
@@ -96,7 +101,7 @@ test("the end of input and a killed server take our breakpoints out of a running
     await leave(server);
     await expect.poll(person.departures, SOON).toBe(++left);
     await program.expectRunsOn();
-    person.breakIn();
+    await person.breakIn();
     expect(await person.type("bl")).not.toContain("tick");
   }
 });

@@ -39,8 +39,13 @@ static int take(const char* path, char* text, int size) {
 static DWORD WINAPI break_in(void* commands) {
   char path[1000], text[8];
   snprintf(path, sizeof path, "%s.break", (char*)commands);
-  for (;; Sleep(20))
-    if (take(path, text, sizeof text)) control->lpVtbl->SetInterrupt(control, DEBUG_INTERRUPT_ACTIVE);
+  for (;; Sleep(20)) {
+    if (!take(path, text, sizeof text)) continue;
+    // Wine kills a process that a break-in meets as it is being resumed.
+    Sleep(300);
+    control->lpVtbl->SetInterrupt(control, DEBUG_INTERRUPT_ACTIVE);
+    puts("broke in");
+  }
 }
 
 int main(int argc, char** argv) {

@@ -1,9 +1,6 @@
 /** How long the target must have been running before a break-in is sent. */
-const SETTLING_MS = 30;
-/**
- * Wine has one of the target's threads make the break-in's. If that one is still inside a breakpoint's or a step's
- * trap, the new thread inherits the blocked signal, and its own trap kills the process.
- */
+export const SETTLING_MS = 30;
+/** Under Wine, one that meets a thread which is still inside a trap kills the process (native/wine.h). */
 export const WINE_SETTLING_MS = 250;
 const REPEAT_MS = 500;
 /** A target that resumes this often without an event for us is being traced, and would never settle. */

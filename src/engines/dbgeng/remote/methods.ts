@@ -7,6 +7,8 @@ export interface ServerState {
   resumes: number;
   /** Goes up whenever memory, registers or symbols change. */
   changes: number;
+  /** The person pressed Ctrl+Break while the target stood still, perhaps only for our sake. */
+  interrupted: boolean;
   exitCode?: number;
 }
 

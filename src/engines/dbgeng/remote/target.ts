@@ -6,6 +6,7 @@ import { RingsideError } from "../../../errors.ts";
 import { backgroundJob, type Job } from "../../../platform/job.ts";
 import { type HostEvent, isMoving, type LastEvent, STATUS } from "../addon.ts";
 import { commandsOf } from "../commands.ts";
+import { SETTLING_MS, WINE_SETTLING_MS } from "../host/break-in.ts";
 import { EngineError, type Link, NEVER, stuck } from "../link.ts";
 import { afterPrologue } from "../live/code-places.ts";
 import type { Process, Processes } from "../live/processes.ts";
@@ -20,8 +21,6 @@ import { GuestSites } from "./sites.ts";
 import { crashOf, isBreak, isBreakIn } from "./stops.ts";
 
 const POLL_MS = { running: 10, stopped: 40 };
-/** A break-in that meets a target which is just being resumed can end it. */
-const SETTLING_MS = 50;
 const BREAK_IN_EVERY_MS = 2000;
 /** The engine numbers from here the breakpoints that it sets for itself, as for `gu`. */
 const FIRST_HIDDEN_ID = 10_000;
@@ -184,14 +183,19 @@ export class JoinedTarget extends DbgEngTarget {
       );
     }
     if (isMoving(now.status) || (before && before.resumes !== now.resumes)) this.#running();
+    if (now.interrupted && this.state.kind === "running") this.#pauseWanted = true;
     if (isMoving(now.status)) return this.#pauseWanted ? this.#breakIn() : undefined;
     if (this.state.kind !== "stopped") return this.#halted(before === undefined);
     if (before?.changes !== now.changes) this.view.changed();
   }
 
+  get #settlingMs(): number {
+    return this.#parts.link.runtime.wine ? WINE_SETTLING_MS : SETTLING_MS;
+  }
+
   #running(): void {
     if (this.state.kind === "running") return;
-    this.#breakInAt = performance.now() + SETTLING_MS;
+    this.#breakInAt = performance.now() + this.#settlingMs;
     this.enter({ kind: "running" });
   }
 
@@ -276,7 +280,7 @@ export class JoinedTarget extends DbgEngTarget {
   async #go(status: number): Promise<void> {
     await this.#parts.link.call("resumeServer", { status });
     this.#running();
-    this.#breakInAt = performance.now() + SETTLING_MS;
+    this.#breakInAt = performance.now() + this.#settlingMs;
   }
 
   #resume({ passException = this.#exceptionPending, reverse }: Parameters<Execution["resume"]>[0]): Promise<void> {
