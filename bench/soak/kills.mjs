@@ -31,9 +31,10 @@ async function keepBusy(server) {
 function pidOf(victim, server, worker, alone) {
   if (victim === "server") return server.pid;
   if (victim === "target" && alone) return alone.pid;
-  const pattern = victim === "helper" ? worker.helper : /worker(?:\.\w+)?$/;
+  if (victim === "helper") return server.helpers(worker)[0];
   // A launcher has the program in its command line too.
-  return server.started().findLast(({ command }) => pattern.test(command) && !command.includes("/launcher "))?.pid;
+  const isWorker = ({ command }) => /worker(?:\.\w+)?$/.test(command) && !command.includes("/launcher ");
+  return server.started().findLast(isWorker)?.pid;
 }
 
 async function windowsPidOf(server, alone) {

@@ -29,9 +29,9 @@ async function staysFlat(processes, count, work) {
 const serverOf = ({ pid }) => ({ name: "server", pid, isOurs: true });
 
 /** The host is ours. An adapter is not, so it is only reported. */
-function helpersOf(server, { helper, windows }) {
-  const found = helper ? server.started().filter(({ command }) => helper.test(command)) : [];
-  return found.map(({ pid }) => ({ name: windows ? "host" : "adapter", pid, isOurs: windows }));
+function helpersOf(server, worker) {
+  const { windows } = worker;
+  return server.helpers(worker).map((pid) => ({ name: windows ? "host" : "adapter", pid, isOurs: windows }));
 }
 
 async function step(server, session) {

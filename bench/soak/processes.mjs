@@ -18,7 +18,11 @@ function read(pid, file) {
 export function marked(mark) {
   return readdirSync("/proc")
     .filter((pid) => /^\d+$/.test(pid) && read(pid, "environ").includes(`${MARK}=${mark}`))
-    .map((pid) => ({ pid: Number(pid), command: read(pid, "cmdline").replaceAll("\0", " ").trim() }))
+    .map((pid) => ({
+      pid: Number(pid),
+      parent: Number(/^PPid:\s+(\d+)/m.exec(read(pid, "status"))?.[1]),
+      command: read(pid, "cmdline").replaceAll("\0", " ").trim(),
+    }))
     .filter(({ command }) => !command.includes(WINE_DESKTOP));
 }
 

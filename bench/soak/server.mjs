@@ -25,12 +25,17 @@ export async function withServer(work, moreFlags = []) {
   // The keeper lives as long as the server.
   const started = () =>
     marked(mark).filter(({ pid, command }) => pid !== server.pid && !command.includes("keeper.cjs"));
+  // What a host or adapter forks has the same command line at first.
+  const helpers = ({ helper }) => {
+    const alike = started().filter(({ command }) => helper?.test(command));
+    return alike.filter(({ parent }) => !alike.some(({ pid }) => pid === parent)).map(({ pid }) => pid);
+  };
   const nothingLeft = async (when, list = started) => {
     const clean = await eventually(() => list().length === 0);
     check(clean, `Left ${when}: ${list().map(({ command }) => command.slice(0, 160))}`);
   };
   try {
-    const result = await work({ ...server, started, nothingLeft });
+    const result = await work({ ...server, started, helpers, nothingLeft });
     await server.close();
     await nothingLeft("after the server", () => marked(mark));
     return result;
