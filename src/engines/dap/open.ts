@@ -19,6 +19,7 @@ const CHILD_MS = 30_000;
 /** The launch request stays open while the program is held at its entry. */
 const LAUNCH_MS = 24 * 3_600_000;
 const STRIPPED = "The program has no debug information. Launch its source, or build it without stripping.";
+const LEFT_BEHIND = "The process may be left stopped, or with breakpoints in it. Check it, and attach again.";
 const FAILURES = { launch: "LAUNCH_FAILED", attach: "ATTACH_FAILED", dump: "DUMP_DAMAGED" } as const;
 const ORIGINS = { launch: "launched", attach: "attached", dump: "dump" } as const;
 
@@ -46,7 +47,8 @@ export async function openTarget(
     if (!(error instanceof RingsideError) || !(error instanceof AdapterError || error.code === "HOST_DIED"))
       return error;
     const detail = [error.detail, transport.diagnostics.trim()].filter(Boolean).join("\n");
-    const next = detail.includes("could not open debug info") ? STRIPPED : undefined;
+    const died = error.code === "HOST_DIED" && request.kind === "attach";
+    const next = died ? LEFT_BEHIND : detail.includes("could not open debug info") ? STRIPPED : undefined;
     return new RingsideError(FAILURES[request.kind], `${adapter.name} could not open the target.`, { detail, next });
   };
   try {

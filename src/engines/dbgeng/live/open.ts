@@ -18,6 +18,7 @@ import type { Runner, Verdict } from "./runner.ts";
 import { LiveTarget } from "./target.ts";
 
 const MAX_COMMAND_LINE = 32_766;
+const LEFT_BEHIND = "The process may be left suspended, or may have ended with the host. Check it, and attach again.";
 
 /** By HRESULT: the cause, and the next step. */
 const REFUSALS: Record<string, [string, string]> = {
@@ -78,7 +79,8 @@ export async function openProcess(
   };
   return link.orAbandon(job, RELEASE_MS, open).catch((error: unknown) => {
     search.close();
-    throw error;
+    if (!(error instanceof RingsideError) || error.code !== "HOST_DIED") throw error;
+    throw new RingsideError(error.code, error.message, { next: launching ? "Launch it again." : LEFT_BEHIND });
   });
 }
 

@@ -47,6 +47,8 @@ export async function lldbRecipe(request: OpenRequest, settings: AdapterSettings
     start: { command, args: [], cwd: scratch },
     scratch: [scratch],
     verb: request.kind === "launch" ? "launch" : "attach",
+    // A pause can overtake a step's SIGTRAP, which then stays pending and kills a detached process.
+    resumeBefore: ["resume", "suspend"],
     arguments: {
       enableAutoVariableSummaries: true,
       ...options,
