@@ -14,7 +14,7 @@ import type { Sites } from "./sites.ts";
 
 const CONDITION_MS = 5000;
 const HOLD_MS = 2000;
-const DETACH_MS = 5000;
+const DETACH_MS = 8000;
 const FALSE_VALUES = /^(?:false|0|0\.0|0x0+|nil|null|None|''|"")$/i;
 
 interface TargetParts extends Parts {
@@ -96,7 +96,9 @@ async function close(parts: TargetParts, disposition: Disposition): Promise<stri
   const asks = alive && (origin === "attached" || isChild || !transport.ownsAdapter || disposition !== "terminate");
   const suspends = disposition === "suspend" && connection.capabilities.supportSuspendDebuggee === true;
   const detach = async () => {
-    await Promise.race([runner.whileHeld(() => sites.removeAll()).catch(() => {}), delay(HOLD_MS, 0, { ref: false })]);
+    // An escort removes the breakpoints itself.
+    const removal = transport.isEscorted || runner.whileHeld(() => sites.removeAll()).catch(() => {});
+    await Promise.race([removal, delay(HOLD_MS, 0, { ref: false })]);
     // One that is still held would wait for ever for the end of its configuration.
     if (disposition !== "terminate") await runner.start?.();
     await connection.request("disconnect", disconnectFor(disposition), backgroundJob(DETACH_MS));

@@ -58,6 +58,10 @@ export class Transport {
     return this.#recipe.start !== undefined;
   }
 
+  get isEscorted(): boolean {
+    return this.#escorting !== undefined;
+  }
+
   note(text: string): void {
     this.diagnostics = (this.diagnostics + text).slice(-DIAGNOSTICS_KEPT);
   }

@@ -9,7 +9,9 @@ import type { P } from "../protocol.ts";
 const PATIENCE_MS = 2000;
 const DISCONNECT_MS = 10_000;
 /** A process that has run this long has no stop pending. */
-const QUIET_MS = 100;
+const QUIET_MS = 200;
+/** For a step to end by itself. */
+const STEP_MS = 1000;
 const MAX_PENDING_STOPS = 5;
 const STEPS = /^(?:next|step\w+|restartFrame)$/;
 const RUNS = /^(?:continue|reverseContinue|configurationDone)$/;
@@ -55,7 +57,9 @@ export class Conversation {
 
   /** Returns the adapter's answer to `disconnect`, if it gives one. */
   async leave(disposition: Disposition, resumeFirst: boolean): Promise<P.ProtocolMessage | undefined> {
-    if (this.#motion === "stepping" || (this.#motion === "running" && this.#emptying.size > 0))
+    const isStepping = this.#motion === "stepping";
+    // A stop that comes by itself is safer than a pause, which could race with it.
+    if ((isStepping || this.#emptying.size > 0) && !(await this.#stops(isStepping ? STEP_MS : QUIET_MS)))
       await this.#stopsAfter("pause", PATIENCE_MS);
     for (const [command, args] of [...this.#emptying.values()]) await this.#ask(command, args);
     for (let stops = 0; resumeFirst && stops < MAX_PENDING_STOPS; stops++)
@@ -65,6 +69,10 @@ export class Conversation {
 
   async #stopsAfter(command: "pause" | "continue", patienceMs: number): Promise<boolean> {
     await this.#ask(command, { threadId: this.#thread });
+    return this.#stops(patienceMs);
+  }
+
+  async #stops(patienceMs: number): Promise<boolean> {
     return this.#motion === "stopped" || (await this.#next("stopped", patienceMs)) !== undefined;
   }
 
