@@ -137,8 +137,9 @@ test("a process that ran when it was joined runs again after close", async () =>
   await server.ok("debug_continue", { timeout_ms: 0 });
   const { session, head } = await server.ok("debug_attach", { endpoint: person.endpoint });
   expect(head).toContain("running");
+  await server.ok("debug_pause", { session });
   await server.ok("debug_breakpoints", { session, action: "add", at: ["total"] });
-  expect((await server.ok("debug_wait", { session })).head).toContain("stopped: breakpoint 1");
+  expect((await server.ok("debug_continue", { session })).head).toContain("stopped: breakpoint 1");
   expect((await server.ok("debug_close", { session })).text).toContain("was resumed");
   await vi.waitFor(async () => expect((await command("version")).head).toBe("s2 running"), 20_000);
   expect((await server.ok("debug_pause")).head).toBe("s2 stopped: pause");
@@ -149,8 +150,9 @@ test("a killed server leaves no breakpoint of its own, and the process running",
   const doomed = await startServer({ env });
   onTestFinished(() => doomed.close());
   await doomed.ok("debug_attach", { endpoint: person.endpoint });
+  await doomed.ok("debug_pause");
   await doomed.ok("debug_breakpoints", { action: "add", at: ["total", "till.c:11"] });
-  expect((await doomed.ok("debug_wait")).head).toContain("stopped: breakpoint");
+  expect((await doomed.ok("debug_continue")).head).toContain("stopped: breakpoint");
   const [keeper] = childrenOf(doomed.pid);
   process.kill(doomed.pid, "SIGKILL");
   await vi.waitUntil(() => !isRunning(keeper), 40_000);

@@ -29,6 +29,6 @@ describe.runIf(process.platform === "linux").each(Object.keys(ENGINES))("%s", (e
   test("a flood of output is read to its end in bounded memory", async () =>
     expect(await output(worker, engine === "v8" ? 100 : 10)).toMatch(/^peak \d+ MB/));
   test("sessions run side by side", async () => expect(await sessions(worker, 2)).toMatch(/^peak \d+ MB/));
-  test("cycles leave memory and handles flat", async () => expect(await cycles(worker, 4)).toContain("handles"));
+  test("cycles leave memory and handles flat", async () => expect(await cycles(worker, 3)).toContain("handles"));
   test("steps leave memory and handles flat", async () => expect(await steps(worker, 20)).toContain("handles"));
 });

@@ -57,7 +57,7 @@ export class Host {
   }
 
   /** `script` is a local path. */
-  static async start(runtime: WindowsRuntime, script: string, signal: AbortSignal): Promise<Host> {
+  static async start(runtime: WindowsRuntime, script: string, signal: AbortSignal, retries = 1): Promise<Host> {
     const listener = await listenForHost();
     // These would have the host run, or wait for, what was meant for the server.
     const { NODE_OPTIONS: _options, NODE_V8_COVERAGE: _coverage, ...env } = inheritedEnvironment();
@@ -83,6 +83,8 @@ export class Host {
     const ending = child.exitCode ?? child.signalCode;
     child.kill("SIGKILL");
     if (signal.aborted) throw new RingsideError("CANCELLED", "The call was cancelled while the engine started.");
+    // Under load a Wine process now and then ends as it starts. This one has done nothing yet.
+    if (child.exitCode !== null && retries > 0) return Host.start(runtime, script, signal, retries - 1);
     const what = ending === null ? "did not start" : `ended as it started (${ending})`;
     throw new RingsideError("HOST_DIED", `The engine's host process ${what}.`, {
       next: "Try again; if it fails again, run `ringside-mcp setup dbgeng`.",
