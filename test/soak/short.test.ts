@@ -5,6 +5,9 @@ import { killOnce, seeded } from "../../bench/soak/kills.mjs";
 import { cycles, output, sessions, steps } from "../../bench/soak/load.mjs";
 
 const random = seeded(1);
+/** Sessions and their output are kept by code that all engines share, so the quickest engine runs the larger sizes. */
+const LARGER = { megabytes: 100, sessions: 3, cycles: 8, steps: 100 };
+const SMALLER = { megabytes: 10, sessions: 2, cycles: 3, steps: 20 };
 
 describe.runIf(process.platform === "linux").each(Object.keys(ENGINES))("%s", (engine) => {
   let worker: Awaited<ReturnType<typeof prepare>>;
@@ -25,10 +28,11 @@ describe.runIf(process.platform === "linux").each(Object.keys(ENGINES))("%s", (e
       killOnce(worker, { victim: "server", origin: "attached", phase: "working", terminates: true }, random),
     ).resolves.toBeUndefined());
 
-  // Output is kept by code that all engines share, so one flood at full size is enough.
+  const size = engine === "v8" ? LARGER : SMALLER;
   test("a flood of output is read to its end in bounded memory", async () =>
-    expect(await output(worker, engine === "v8" ? 100 : 10)).toMatch(/^peak \d+ MB/));
-  test("sessions run side by side", async () => expect(await sessions(worker, 2)).toMatch(/^peak \d+ MB/));
-  test("cycles leave memory and handles flat", async () => expect(await cycles(worker, 3)).toContain("handles"));
-  test("steps leave memory and handles flat", async () => expect(await steps(worker, 20)).toContain("handles"));
+    expect(await output(worker, size.megabytes)).toMatch(/^peak \d+ MB/));
+  test("sessions run side by side", async () => expect(await sessions(worker, size.sessions)).toMatch(/^peak \d+ MB/));
+  test("cycles leave memory and handles flat", async () =>
+    expect(await cycles(worker, size.cycles)).toContain("handles"));
+  test("steps leave memory and handles flat", async () => expect(await steps(worker, size.steps)).toContain("handles"));
 });
