@@ -12,6 +12,7 @@ const LAYERS = [
   "render",
   "analysis",
   "session",
+  "runners",
   "engines",
   "target",
   "symbols",
@@ -22,7 +23,7 @@ const LAYERS = [
 /** Inside an engine, by the first name under its folder. */
 const ENGINE_LAYERS = {
   dbgeng: ["(?:descriptor|engine|diagnose)", "targets", "inspect", "guard", "client", "host", "protocol"],
-  dap: ["adapters", "(?:descriptor|cppdbg)", "client", "detach-proxy", "guard", "protocol"],
+  dap: ["adapters", "(?:descriptor|cppdbg)", "native", "client", "detach-proxy", "guard", "protocol"],
 };
 
 const forbid = (name, from, to) => ({ name, severity: "error", from, to });

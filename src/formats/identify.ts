@@ -116,3 +116,15 @@ async function isGoElf(file: BinaryFile, head: Buffer): Promise<boolean> {
   const [start, size] = [elfNumber(head, entry, 8 + 2 * word, word), elfNumber(head, entry, 8 + 3 * word, word)];
   return (await file.read(start, Math.min(size, SEARCHED_BYTES))).includes(".go.buildinfo\0");
 }
+
+/** Whether one of these names is in the first `limit` bytes of a file. False also for what cannot be read. */
+export function holdsName(path: string, names: string[], limit: number): Promise<boolean> {
+  const [piece, overlap] = [4 * 2 ** 20, Math.max(...names.map(({ length }) => length))];
+  return withBinaryFile(path, async (file) => {
+    for (let at = 0; at < Math.min(limit, file.size); at += piece) {
+      const bytes = await file.read(at, Math.min(piece + overlap, file.size - at));
+      if (names.some((name) => bytes.includes(name))) return true;
+    }
+    return false;
+  }).catch(() => false);
+}

@@ -1,6 +1,6 @@
 import { hex } from "../base/numbers.ts";
 import { clipped } from "../base/strings.ts";
-import { MAX_NAME_LENGTH, whereText } from "../target/frame-text.ts";
+import { MAX_NAME_LENGTH, positionText, whereText } from "../target/frame-text.ts";
 import type { Frame, Stack, Thread } from "../target/model.ts";
 import { firstOwnFrame, foldRecursion, type StackItem } from "../target/stacks.ts";
 import type { Row, Section } from "./result.ts";
@@ -8,13 +8,13 @@ import type { Row, Section } from "./result.ts";
 export const MAX_DEPTH = 50_000;
 const GUESSES_SHOWN = 6;
 
-/** `marked` is for the frame whose source and locals follow, where that is not the innermost. */
-export function frameRow(index: number, frame: Frame, marked = false): Row {
+/** `marked` is for the frame whose source and locals follow, where that is not the innermost. `files` are those shown with it. */
+export function frameRow(index: number, frame: Frame, marked = false, files: string[] = []): Row {
   const { function: name, module, moduleOffset, address, source, inlined, system, method, guess } = frame;
   const found = method && `(${guess ? (frame.doubtful ? "doubtful guess " : "guess ") : ""}by ${method})`;
   const words = [
     name && clipped(name, MAX_NAME_LENGTH),
-    whereText(frame),
+    source ? positionText(source, files) : whereText(frame),
     frame.jit
       ? `(compiled at run time${frame.runtime ? ` by ${frame.runtime}` : ""})`
       : frame.runtime && !source && `(${frame.runtime})`,
@@ -49,12 +49,14 @@ export function frameRow(index: number, frame: Frame, marked = false): Row {
 
 type Item = StackItem | { kind: "runtime"; index: number; last: number };
 
-/** Around managed frames lie dozens of the runtime's own. Above the user's code their names tell what it asked for. */
+/** Around the user's frames may lie dozens of a runtime's own. Above the user's code their names tell what it asked for. */
 function withoutRuntime(items: StackItem[], frames: Frame[], shown = firstOwnFrame(frames)): Item[] {
-  if (!frames.some(({ runtime, jit }) => runtime && !jit)) return items;
+  const isManaged = frames.some(({ runtime, jit }) => runtime && !jit);
   const lastOwn = frames.findLastIndex(({ system }) => !system);
   const isQuiet = (item: StackItem | undefined) => {
     if (item?.kind !== "frame" || item.index === 0 || item.index === shown || !item.frame.system) return false;
+    if (item.frame.collapsible) return lastOwn >= 0 && item.index !== shown - 1;
+    if (!isManaged) return false;
     return (
       !item.frame.function || (lastOwn >= 0 && item.index > shown && (!!item.frame.runtime || item.index > lastOwn))
     );
@@ -78,9 +80,9 @@ export const runtimeRow = (first: number, last: number): Row => ({
   fields: { first, last },
 });
 
-function itemRow(item: Item, shown: number | undefined): Row {
+function itemRow(item: Item, shown: number | undefined, files: string[]): Row {
   if (item.kind === "runtime") return runtimeRow(item.index, item.last);
-  if (item.kind === "frame") return frameRow(item.index, item.frame, item.index === shown && shown > 0);
+  if (item.kind === "frame") return frameRow(item.index, item.frame, item.index === shown && shown > 0, files);
   const { index, last, cycle } = item;
   const repeated = cycle === 1 ? `#${index - 1}` : `#${index - cycle}-#${index - 1}`;
   return { kind: "recursion", text: `#${index}-#${last} repeat ${repeated}`, fields: { first: index, last, cycle } };
@@ -111,7 +113,8 @@ export function stackSection(
   const half = Math.ceil(maxRows / 2);
   const resume = at >= maxRows ? at : half;
   const kept = [...items.slice(0, half), ...items.slice(resume, resume + maxRows - half)];
-  const rows = kept.map((item) => itemRow(item, shown));
+  const files = [...new Set(kept.flatMap((item) => (item.kind === "frame" && item.frame.source?.file) || []))];
+  const rows = kept.map((item) => itemRow(item, shown, files));
   if (resume > half) {
     const [first, last] = [items[half]?.index ?? 0, (shown ?? 0) - 1];
     rows.splice(half, 0, { kind: "gap", text: `#${first}-#${last} left out`, fields: { first, last } });

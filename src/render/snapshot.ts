@@ -33,7 +33,7 @@ export const WHOLE: Detail = {
 export function snapshotSection(snapshot: Snapshot, detail: Detail): Section {
   const { stop, thread, stack, frame, source, elsewhere, watches } = snapshot;
   const address = elsewhere?.detail;
-  const position = stack.frames[frame]?.source;
+  const { source: position, caveat } = stack.frames[frame] ?? {};
   const faulted = stop.crash !== undefined && stop.reason !== "test failure";
   const heading = threadRow(thread, faulted && thread.id === stop.thread);
   const excerpt = position && source ? excerptRows(source.lines, position.line, detail.context) : [];
@@ -58,6 +58,7 @@ export function snapshotSection(snapshot: Snapshot, detail: Detail): Section {
           ? [{ kind: "source_url", text: `source at ${address}`, fields: { url: address } }]
           : [],
     },
+    { notes: caveat ? [caveat] : [] },
     valuesSection(snapshot.locals, watches, detail),
     { rows: failureRows(snapshot) },
     downloadsSection([stack]),

@@ -39,7 +39,7 @@ function summaryRows(summary: string): Row[] {
   return texts.map((text) => ({ kind: "summary", text, fields: { summary: text } }));
 }
 
-function detailRow({ label, value }: Crash["details"][number]): Row {
+export function detailRow({ label, value }: Crash["details"][number]): Row {
   return { kind: "detail", text: `${label}: ${value}`, fields: { label, value } };
 }
 

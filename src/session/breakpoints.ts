@@ -156,6 +156,13 @@ export class BreakpointTable {
     this.#removeLater(this.#goal.id);
   }
 
+  /** Whether one of these was set on a line, which is then the one to show, in a library too. */
+  namesLine(ids: number[] = []): boolean {
+    return ids
+      .map((id) => this.#entries.get(id)?.site)
+      .some((site) => site?.kind === "code" && site.location.kind === "line");
+  }
+
   isGoal(id: number): boolean {
     return id > FIRST_GOAL_ID && id <= this.#goal.id;
   }

@@ -1,4 +1,5 @@
 import { existsSync } from "node:fs";
+import type { CallContext } from "../base/async.ts";
 import { invalid, RingsideError, unsupported } from "../base/errors.ts";
 import {
   type EngineDescriptor,
@@ -6,7 +7,7 @@ import {
   ForAnotherEngine,
   type FoundDebugger,
 } from "../target/descriptor.ts";
-import { isBareAttach, type OpenRequest } from "../target/requests.ts";
+import { isBareAttach, type Launches, type LaunchRequest, type OpenRequest } from "../target/requests.ts";
 /** The engines, in the order in which they are offered a request, with the operator's settings. */
 export class Engines {
   /** Those that can be opened. */
@@ -64,6 +65,17 @@ export class Engines {
     // Its own error says how to get it.
     if (missing) return missing;
     throw unclaimed(request, next);
+  }
+
+  /** Builds what a launch asks to have built, and finds the programs that it stands for. A simulation runs nothing. */
+  async launchesOf({ prepare, ...request }: LaunchRequest, call: CallContext): Promise<Launches> {
+    const itself: Launches = { requests: [request] };
+    if (this.simulated) return itself;
+    if (prepare) return prepare(request, call);
+    if (request.form !== "test") return itself;
+    const runners = this.#forTests(request)?.testRunners;
+    if (runners?.command) return (await runners.split?.(request, call)) ?? itself;
+    return (await (await import("../runners/native-tests.ts")).nativeTestLaunches(request, call)) ?? itself;
   }
 
   /** Runs `use` on the chosen engine, and on another if that one passes the request on. */

@@ -92,6 +92,14 @@ export class OutputLog {
     };
   }
 
+  /** The last lines as one text. They do not count as read. */
+  tail(count: number): string {
+    return this.#lines
+      .slice(-count)
+      .map(({ text }) => text)
+      .join("\n");
+  }
+
   /** What has come since this was last called. */
   takeNew(): OutputSlice {
     const slice = this.read(`o${this.#seen}`);

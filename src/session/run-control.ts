@@ -186,7 +186,8 @@ export class RunControl {
     await withDeadline(untilLimit(call), start);
     // A pause that came while the resume was on its way found nothing to stop.
     if (this.#pauseRequested && this.#targetRuns) await this.#breakIn(call);
-    await this.#wait(() => this.#hasAnswer(), call, output);
+    // At its exit, a program may make way for the next of its series.
+    await this.#wait(() => !this.session.opening && this.#hasAnswer(), call, output);
   }
 
   /** A stop anywhere in the tree ends a wait. The end of a child does not. */

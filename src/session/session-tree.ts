@@ -3,6 +3,7 @@ import type { SharedBreakpoints } from "./breakpoints.ts";
 import type { CrashDumps } from "./crash-dumps.ts";
 import { OutputLog } from "./output.ts";
 import type { Runs } from "./runs.ts";
+import type { Series } from "./series.ts";
 /** What the tree needs to know of a session. */
 export interface TreeMember {
   readonly target: Target;
@@ -25,6 +26,8 @@ export class SessionTree<Member extends TreeMember> {
   generation = 0;
   /** Of the last restart. */
   runs: Runs | undefined;
+  /** Of a launch. */
+  series: Series | undefined;
   /** Children's starts and exits go into the output. */
   reportsChildren = false;
   crashDumps: CrashDumps | undefined;

@@ -124,7 +124,10 @@ export class Session {
 
   /** The state that results show. */
   get state(): TargetState {
-    return this.opening ? { kind: "waiting" } : this.target.state;
+    if (this.opening) return { kind: "waiting" };
+    const { state } = this.target;
+    // A test run has failed if any of its programs has.
+    return state.kind === "exited" ? { ...state, code: this.tree.series?.failedCode || state.code } : state;
   }
 
   /** It is never idle: it runs, awaits a crash, or is an attached process that somebody has stopped for a reason. */
@@ -254,7 +257,7 @@ export class Session {
     const ownFrames = this.#ownFrames;
     const stack = (await this.#read(call, async (target, own) => target.stack?.(thread, limit, own))) ?? NO_FRAMES;
     if (limit >= SEARCH_DEPTH) ownFrames.set(thread, firstOwnFrame(stack.frames.slice(0, SEARCH_DEPTH)));
-    for (const { source } of stack.frames) if (source) this.sourceFiles.mention(source.file);
+    for (const { source, system } of stack.frames) if (source) this.sourceFiles.mention(source.file, system);
     return stack.truncated && stack.frames.length < limit ? { ...stack, atLimit: true } : stack;
   }
 
@@ -294,6 +297,7 @@ export class Session {
     const thread = (await this.threadMeant(wanted.thread, call)) ?? stop.thread;
     if (wanted.frame !== undefined) return { thread, frame: wanted.frame };
     if (thread === stop.thread && stop.frame !== undefined) return { thread, frame: stop.frame };
+    if (thread === stop.thread && this.breakpoints.namesLine(stop.breakpoints)) return { thread, frame: 0 };
     if (!this.#ownFrames.has(thread)) await this.stack(thread, SEARCH_DEPTH, call);
     return { thread, frame: this.#ownFrames.get(thread) ?? 0 };
   }

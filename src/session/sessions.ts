@@ -16,6 +16,7 @@ import { type OpenRequest, ORIGINS } from "../target/requests.ts";
 import { PendingTarget } from "../target/target.ts";
 import type { Engines } from "./engines.ts";
 import { Runs } from "./runs.ts";
+import { Series } from "./series.ts";
 import { Session } from "./session.ts";
 import { AnalysisState, SessionTree } from "./session-tree.ts";
 import { type TreeKeeper, treeListener } from "./tree-listener.ts";
@@ -25,6 +26,7 @@ const IDLE_CLOSURES_REMEMBERED = 100;
 const MAX_ENDED = 10;
 /** How long a target may take to open, whatever the deadline of the call that asked for it. */
 const OPENING_MS = 120_000;
+const BUILD_MS = 30 * 60_000;
 
 const log = new Logger("session");
 
@@ -82,7 +84,7 @@ export class Sessions {
   #lastId = 0;
   readonly #keeper: TreeKeeper = {
     used: (root) => this.#slots.get(root.id)?.idleTimer.refresh(),
-    relaunch: (root) => this.#relaunch(root, NO_WAIT),
+    relaunch: (root, sameSeries) => this.#relaunch(root, NO_WAIT, sameSeries),
     close: (session, disposition) => this.close(session, disposition),
     track: (work) => this.#track(work),
     listChanged: () => this.onListChanged?.(),
@@ -198,10 +200,11 @@ export class Sessions {
     await settlesWithin(untilLimit(call), this.#relaunch(root, call));
   }
 
-  #relaunch(root: Session, call: CallContext): Promise<unknown> {
+  #relaunch(root: Session, call: CallContext, sameSeries = false): Promise<unknown> {
     const [slot, { tree, target: old, opening }] = [this.#slots.get(root.id), root];
     if (!slot) throw this.#missing(root.id);
     const { request } = slot;
+    if (!sameSeries) tree.series = undefined;
     const before = async () => {
       await Promise.all([
         old.close("terminate"),
@@ -241,7 +244,11 @@ export class Sessions {
     const { engines, encoding = DEFAULT_ENCODING, forbids = () => false } = this.options;
     const giveUp = new AbortController();
     const signal = AbortSignal.any([giveUp.signal, this.#shutdown.signal]);
-    const own = { ...backgroundContext(OPENING_MS, signal), softDeadline: call.deadline, progress: call.progress };
+    const within = (ms: number) => ({
+      ...backgroundContext(ms, signal),
+      softDeadline: call.deadline,
+      progress: call.progress,
+    });
     const generation = ++tree.generation;
     const isCurrent = () => tree.generation === generation;
     const listener = treeListener(tree, this.#keeper, () => (isCurrent() ? tree.members[0] : undefined));
@@ -253,18 +260,24 @@ export class Sessions {
     });
     const opened = this.#track(async () => {
       await before?.();
-      const target = await engines.withChosen(request, async (descriptor) => {
+      if (request.kind === "launch" && !tree.series) {
+        const launches = await engines.launchesOf(request, within(BUILD_MS));
+        if (isCurrent()) tree.series = new Series(launches);
+      }
+      const [current, own] = [tree.series?.current ?? request, within(OPENING_MS)];
+      const target = await engines.withChosen(current, async (descriptor) => {
         pending.info.engine = descriptor.name;
         const engine = await descriptor.load(engines.settings);
         throwIfCancelled(own);
-        return engine.open(request, { listener, call: own, abandon, forbids, sourceRoots, encoding });
+        return engine.open(current, { listener, call: own, abandon, forbids, sourceRoots, encoding });
       });
       if (signal.aborted) await target.close(abandon);
       throwIfCancelled(own);
       register?.();
       listener.replaced(target);
+      return own;
     });
-    const started = opened.then(() => start?.(tree.root, { ...own, deadline: 0, limit: own.deadline }));
+    const started = opened.then((own) => start?.(tree.root, { ...own, deadline: 0, limit: own.deadline }));
     const finished: Promise<unknown> = started
       .catch((error: unknown) => (isCurrent() ? this.#abandon(tree, pending, error) : undefined))
       .finally(() => {

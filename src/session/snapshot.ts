@@ -1,7 +1,9 @@
 // Gathers what a stop shows. A part that cannot be read is reported, and costs none of the others.
+import { isAbsolute } from "node:path";
 import { type CallContext, untilLimit, withDeadline } from "../base/async.ts";
 import { endsTheCall, failureText } from "../base/errors.ts";
 import { Logger } from "../base/log.ts";
+import { isInside } from "../base/paths.ts";
 import { splitLines } from "../base/strings.ts";
 import type { SourceText } from "../symbols/source.ts";
 import { SourceElsewhere } from "../symbols/source-download.ts";
@@ -124,7 +126,9 @@ export async function readSource(
   const carried = await target.capabilities.sources?.read(file);
   if (carried !== undefined) return { path: file, lines: splitLines(carried) };
   const checksum = await target.sourceChecksum?.(file);
-  const reading = sourceFiles.read(file, [...target.info.folders, ...(await roots())], checksum);
+  const { folders, libraryFolders = [] } = target.info;
+  const library = libraryFolders.filter((folder) => isAbsolute(file) && isInside(folder, file));
+  const reading = sourceFiles.read(file, [...folders, ...(await roots()), ...library], checksum);
   const local = await reading.catch(() => undefined);
   const url = local && !local.differs ? undefined : await target.sourceUrl?.(file);
   if (url === undefined) return reading;

@@ -5,6 +5,7 @@ import { exitCodeText } from "../base/numbers.ts";
 import { clipped } from "../base/strings.ts";
 import type { Disposition, TargetState } from "../target/model.ts";
 import type { Target, TargetListener } from "../target/target.ts";
+import { interpret } from "./interpret.ts";
 import { Session } from "./session.ts";
 import type { SessionTree } from "./session-tree.ts";
 
@@ -15,7 +16,8 @@ const log = new Logger("session");
 /** What a tree needs of the list of sessions that holds it. */
 export interface TreeKeeper {
   used(root: Session): void;
-  relaunch(root: Session): Promise<unknown>;
+  /** With `sameSeries`, the series' next program; otherwise all from the start. */
+  relaunch(root: Session, sameSeries: boolean): Promise<unknown>;
   close(session: Session, disposition?: Disposition): Promise<unknown>;
   /** A shutdown waits for this work. */
   track(work: () => Promise<void>): Promise<void>;
@@ -36,8 +38,12 @@ export function treeListener(
       if (!session) return;
       if (session.closed) return session.stateChanged(state);
       keeper.used(tree.root);
-      if (session === tree.root && state.kind === "exited" && tree.runs?.goesOn(state.code))
-        return void keeper.relaunch(session);
+      if (session === tree.root && state.kind === "exited") {
+        const hasNext = tree.series?.goesOn(state.code) ?? false;
+        if (hasNext || tree.runs?.goesOn(tree.series?.failedCode || state.code))
+          return void keeper.relaunch(session, hasNext);
+      }
+      if (state.kind === "stopped" && state.stop.crash) tree.series?.crashed();
       if (state.kind === "stopped" && state.stop.reason !== "entry") tree.runs?.end();
       if (!ended || session === tree.root) return session.stateChanged(state);
       const code = state.kind === "exited" && state.code !== undefined ? ` with ${exitCodeText(state.code)}` : "";
@@ -52,6 +58,14 @@ export function treeListener(
     output: (text) => tree.output.add(text),
     bindingChanged: (id, binding) => owner()?.breakpoints.bindingChanged(id, binding),
     reached: async (ids, thread) => (await owner()?.breakpoints.reached(ids, thread)) ?? [],
+    interpret: async (stop) => {
+      const session = owner();
+      if (!session) return stop;
+      return interpret(session, stop).catch((error: unknown) => {
+        log.write("warn", "A stop could not be interpreted", error);
+        return stop;
+      });
+    },
     passed: (id, values) => owner()?.breakpoints.passed(id, values),
     child: (open) => keeper.track(() => adopt(tree, keeper, open)).catch((error: unknown) => undebugged(tree, error)),
   };

@@ -16,6 +16,7 @@ export const MAX_SOURCE_BYTES = 8 * 1024 * 1024;
 const CLOCK_TICK_MS = 50;
 const MAX_SEGMENTS = 64;
 const MAX_MENTIONS = 10_000;
+const INSTALLED = /[\\/](?:node_modules|(?:site|dist)-packages|vendor|third_party|_deps)[\\/]/;
 
 export interface SourceText {
   /** Where it was found. */
@@ -28,7 +29,8 @@ export interface SourceText {
 /** Finds and reads the source files of one session. */
 export class SourceFiles {
   readonly #index = new FolderIndex();
-  readonly #mentioned = new Set<string>();
+  /** By path, whether it is a library's. */
+  readonly #mentioned = new Map<string, boolean>();
   readonly #found = new Map<string, string>();
   /** Steps show the same file again and again. */
   #last: { request: string; stamp: string; text: SourceText } | undefined;
@@ -43,15 +45,18 @@ export class SourceFiles {
   }
 
   /** Notes a path that the target's symbols gave. */
-  mention(file: string): void {
-    if (this.#mentioned.size < MAX_MENTIONS) this.#mentioned.add(file);
+  mention(file: string, isLibrary = false): void {
+    if (this.#mentioned.size < MAX_MENTIONS) this.#mentioned.set(file, isLibrary);
   }
 
   /** Stacks show only a file's last name: this gives back the path behind it, if there is just one. */
   expand(name: string): string {
     const wanted = segmentsOf(name);
     if (wanted.length === 0 || isAbsolute(name)) return name;
-    const matches = [...this.#mentioned].filter((file) => commonEnding(segmentsOf(file), wanted) === wanted.length);
+    const matches = preferring(
+      [...this.#mentioned.keys()].filter((file) => commonEnding(segmentsOf(file), wanted) === wanted.length),
+      (file) => !this.#mentioned.get(file),
+    );
     return (matches.length === 1 && matches[0]) || name;
   }
 
@@ -95,11 +100,14 @@ export class SourceFiles {
     const wanted = segmentsOf(file);
     const endings = wanted.map((_, start) => wanted.slice(start));
     const appended = endings.flatMap((ending) => folders.map((folder) => join(folder, ...ending)));
+    // A file of the project's may well have the name of a library's.
+    const least = this.#mentioned.get(file) ? Math.min(2, wanted.length) : 1;
     const search = async (paths: string[]) => {
       const real = await Promise.all(paths.map((path) => confined(path, folders)));
       return paths.flatMap((path, at) => {
         const found = real[at];
-        return found ? [{ path: found, score: commonEnding(segmentsOf(path), wanted) }] : [];
+        const score = commonEnding(segmentsOf(path), wanted);
+        return found && score >= least ? [{ path: found, score }] : [];
       });
     };
     const [direct] = (await search(appended)).sort((a, b) => b.score - a.score);
@@ -108,7 +116,11 @@ export class SourceFiles {
     const deeper = await search(await this.#index.named(wanted.at(-1) ?? "", folders));
     const best = Math.max(0, ...deeper.map(({ score }) => score));
     if (direct && direct.score >= best) return direct.path;
-    const [first, ...rivals] = new Set(deeper.filter(({ score }) => score === best).map(({ path }) => path));
+    const equal = [...new Set(deeper.filter(({ score }) => score === best).map(({ path }) => path))];
+    const own = preferring(equal, (path) => !INSTALLED.test(path));
+    // The program's own folders come first, and then those that hold other projects too.
+    const nearest = folders.find((folder) => own.some((path) => isInside(folder, path))) ?? "";
+    const [first, ...rivals] = preferring(own, (path) => isInside(nearest, path));
     if (first === undefined) throw unavailable("No such source file is under the permitted folders.", file);
     if (rivals.length === 0) return first;
     throw new RingsideError("SOURCE_UNAVAILABLE", "Several files match that name equally well.", {
@@ -116,6 +128,10 @@ export class SourceFiles {
       next: "Give debug_source the whole path of one.",
     });
   }
+}
+
+function preferring(paths: string[], isPreferred: (path: string) => boolean): string[] {
+  return paths.some(isPreferred) ? paths.filter(isPreferred) : paths;
 }
 
 /** The paths that share the longest ending with `file`. */

@@ -6,7 +6,7 @@ import type { Finding } from "./doctor.ts";
 import type { Effect } from "./effects.ts";
 import type { LaunchType } from "./launch-type.ts";
 import type { Crash, Disposition, ProcessEntry, Stack } from "./model.ts";
-import type { DumpRequest, OpenRequest } from "./requests.ts";
+import type { DumpRequest, Launches, LaunchRequest, OpenRequest } from "./requests.ts";
 import type { Target, TargetListener } from "./target.ts";
 export interface OpenContext {
   listener: TargetListener;
@@ -107,7 +107,12 @@ export interface EngineDescriptor {
   /** Its keys under the configuration's `adapters`. */
   settings?(types: SettingTypes): Record<string, z.ZodType>;
   /** The test runners that it stops in, by name, and the commands that start them. Without `command`, any other. */
-  testRunners?: { names: string[]; command?: RegExp };
+  testRunners?: {
+    names: string[];
+    command?: RegExp;
+    /** For a command that stands for several programs. */
+    split?(request: LaunchRequest, call: CallContext): Promise<Launches>;
+  };
   /** The types of launch.json that it takes. */
   launchTypes?(): Promise<Record<string, LaunchType>>;
   /** Whether it takes this request when the caller names no engine. The first that does is chosen. */

@@ -5,10 +5,21 @@ import type { Frame, SourcePosition } from "./model.ts";
 
 export const MAX_NAME_LENGTH = 200;
 const CHAIN_LENGTH = 8;
+const MAX_FOLDERS = 8;
 const MAIN = /^w?(?:main|WinMain)$/;
 
-export function positionText({ file, line }: SourcePosition): string {
-  return `${fileName(file)}:${line}`;
+const IN_PACKAGE = /^.*[\\/](?:node_modules|(?:site|dist)-packages)[\\/](.+)$/;
+
+/** A package's file goes by its path in there. Any other goes by its name, with the folders that tell it from `others`. */
+export function positionText({ file, line }: SourcePosition, others: string[] = []): string {
+  const inPackage = IN_PACKAGE.exec(file)?.[1];
+  if (inPackage) return `${inPackage.replaceAll("\\", "/")}:${line}`;
+  const name = fileName(file);
+  const ending = (path: string, length: number) => path.split(/[\\/]/).slice(-length).join("/");
+  const rivals = others.filter((other) => other !== file && fileName(other) === name && !IN_PACKAGE.test(other));
+  let length = 1;
+  while (length < MAX_FOLDERS && rivals.some((other) => ending(other, length) === ending(file, length))) length++;
+  return `${length > 1 && length < MAX_FOLDERS ? ending(file, length) : name}:${line}`;
 }
 
 export function whereText({ function: name, source, module, moduleOffset, address }: Frame): string | undefined {

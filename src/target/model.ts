@@ -45,6 +45,10 @@ export interface Frame {
   async?: boolean;
   /** System or runtime code, not the user's own. */
   system?: boolean;
+  /** A language's or a test runner's own machinery. A run of these is shown as one row. */
+  collapsible?: boolean;
+  /** Why `source` may mislead, in our own words. */
+  caveat?: string;
   /** Absent for a frame that the engine unwound and that rests on no guess. */
   method?: FrameMethod;
   /** It may not be a caller at all: it was guessed, or reached from a frame that was. */
@@ -226,6 +230,8 @@ export interface Stop {
   trouble?: string;
   /** After a step out: what the function returned, named after it. */
   returned?: Variable;
+  /** At a pause in a test run: the test that is under way. */
+  test?: string;
   /** Which process it is in, where a target has several. */
   process?: string;
 }

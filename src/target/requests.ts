@@ -1,4 +1,5 @@
 // What a caller asks an engine to open. Paths are absolute.
+import type { CallContext } from "../base/async.ts";
 import type { Endpoint } from "../base/endpoint.ts";
 
 interface Request {
@@ -23,6 +24,17 @@ export interface LaunchRequest extends Request {
   stopOnEntry: boolean;
   /** Further settings from launch.json, by the names that its debugger type gives them. */
   options: Record<string, unknown>;
+  /** Runs before the launch and before each restart, as a build must. Engines get what it returns. */
+  prepare?(request: LaunchRequest, call: CallContext): Promise<Launches>;
+  /** For one of the programs of a test run: what its runner calls it. Untrusted. */
+  testProgram?: string;
+}
+
+/** Programs that one session runs in turn, as `cargo test` runs one for each crate. */
+export interface Launches {
+  requests: [LaunchRequest, ...LaunchRequest[]];
+  /** What the command would also have run, each with the reason. Untrusted. */
+  leftOut?: string[];
 }
 
 /** With no pid, endpoint or kernel, it means the target that the flags name. */

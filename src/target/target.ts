@@ -11,6 +11,7 @@ import type {
   Output,
   Stack,
   StepKind,
+  Stop,
   TargetState,
   Thread,
   Variable,
@@ -30,6 +31,8 @@ export interface TargetInfo {
   isWorker?: boolean;
   /** The folders of the program or dump, under which source may be read. */
   folders: string[];
+  /** Those of its language's installed libraries. A file there is read only by its whole path. */
+  libraryFolders?: string[];
   annotations?: Annotation[];
   /** When a dump was written, in ISO 8601 and UTC. */
   time?: string;
@@ -93,6 +96,11 @@ export interface TargetListener {
    * stays `running`. Returns those that should stop it; if none, it resumes what it was doing, a step included.
    */
   reached(ids: number[], thread: number): Promise<number[]>;
+  /**
+   * Before a stop is reported, while the target can be read as for `reached`: the same stop with what the program's
+   * output adds to it. Undefined for one that the program expects, which an engine may pass over.
+   */
+  interpret?(stop: Stop): Promise<Stop | undefined>;
   /** A hit that a `HitFilter` passed over, with its values as `evaluate` shows them. It comes before a later stop. */
   passed(id: number, values: string[]): void;
   /**

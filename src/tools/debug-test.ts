@@ -4,7 +4,7 @@ import { absolute } from "../base/paths.ts";
 import { splitWords } from "../base/strings.ts";
 import { word, words } from "../target/launch-type.ts";
 import type { LaunchRequest } from "../target/requests.ts";
-import { environment, location, path, waiting } from "./shared/arguments.ts";
+import { engine, environment, location, path, waiting } from "./shared/arguments.ts";
 import { OPENING_MS, openingPlan } from "./shared/opening.ts";
 import { defineTool } from "./shared/tool.ts";
 
@@ -26,19 +26,21 @@ function parseCommand(command: string) {
 export const debugTest = defineTool({
   name: "debug_test",
   group: "run",
-  description: "Run {testRunners}, and stop in the test at its first failure. debug_continue goes to the next.",
+  description:
+    "Run {testRunners}, cargo test, ctest or a GoogleTest program, and stop in the test at its first failure. debug_continue goes to the next.",
   schema: z.strictObject({
     command: word.min(1),
     args: words.optional(),
     cwd: path.optional(),
     env: environment.optional(),
     break_at: z.array(location).max(100).optional(),
+    engine,
     ...waiting,
   }),
   leastEffects: ["spawn", "breakpoint"],
   effects: ["spawn", "breakpoint", "host"],
   slowMs: OPENING_MS,
-  plan({ command, args = [], cwd = ".", env: given, break_at: breakAt }, context) {
+  plan({ command, args = [], cwd = ".", env: given, break_at: breakAt, engine }, context) {
     const {
       words: [program = "", ...leading],
       variables,
@@ -46,6 +48,7 @@ export const debugTest = defineTool({
     const env = { ...variables, ...given };
     const request: LaunchRequest = {
       kind: "launch",
+      engine,
       form: "test",
       program,
       args: [...leading, ...args],

@@ -29,7 +29,7 @@ interface QueuedWork {
  */
 export class ExecutionControl {
   state: TargetState;
-  listener: Pick<TargetListener, "stateChanged">;
+  listener: Pick<TargetListener, "stateChanged" | "interpret">;
   /** The debugger has resumed the target, and has reported no halt since. */
   protected executing: boolean;
   protected pauseRequested = false;
@@ -40,7 +40,7 @@ export class ExecutionControl {
   readonly #changes = new Condition();
   #closed = false;
 
-  constructor(listener: Pick<TargetListener, "stateChanged">, state: TargetState) {
+  constructor(listener: Pick<TargetListener, "stateChanged" | "interpret">, state: TargetState) {
     this.listener = listener;
     this.state = state;
     this.executing = state.kind !== "stopped";
@@ -157,16 +157,34 @@ export class ExecutionControl {
     try {
       const outcome = await filter().finally(() => this.runQueued());
       if (!outcome || this.isOver) return;
-      if ("reason" in outcome) return this.reportStop(outcome);
-      if (this.pauseRequested) return this.reportStop({ reason: "pause", thread: outcome.thread });
+      const next = "reason" in outcome ? await this.#interpreted(outcome) : outcome;
+      if ("reason" in next) return this.reportStop(next);
+      if (this.pauseRequested) {
+        const pause = await this.pauseAt(next.thread);
+        return this.reportStop((await this.listener.interpret?.(pause)) ?? pause);
+      }
       this.reportRunning();
-      await outcome.resume();
+      await next.resume();
     } catch (error) {
       // The engine reports a lost debugger by itself, and a later halt has its own filter.
       const isOutdated = this.isOver || halts !== this.haltCount || hasCode(error, "TARGET_ENDED", "HOST_DIED");
       if (isOutdated) log.write("info", "A halt was not handled", error);
       else this.reportStop(unreadStop(thread, error));
     }
+  }
+
+  async #interpreted(stop: Stop): Promise<Stop | Continuation> {
+    if (!this.listener.interpret) return stop;
+    return (await this.listener.interpret(stop)) ?? this.passOver(stop) ?? stop;
+  }
+
+  /** How to run on from a stop that the program expects. */
+  protected passOver(_stop: Stop): Continuation | undefined {
+    return undefined;
+  }
+
+  protected async pauseAt(thread: number): Promise<Stop> {
+    return { reason: "pause", thread };
   }
 
   protected async runQueued(): Promise<void> {

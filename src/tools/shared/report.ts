@@ -3,13 +3,14 @@ import { settlesWithin, untilLimit } from "../../base/async.ts";
 import { loadedRow } from "../../render/kernel.ts";
 import { joined, type Result, type Section } from "../../render/result.ts";
 import { newOutputSection } from "../../render/rows.ts";
-import { returnedRow, runsSection, valueChangeRow } from "../../render/running.ts";
+import { returnedRow, runsSection, seriesSection, valueChangeRow } from "../../render/running.ts";
 import { BRIEF, changesSection, snapshotSection, TRIAGE, WHOLE } from "../../render/snapshot.ts";
 import { sessionResult } from "../../render/state.ts";
 import {
   annotationSections,
   crashRows,
   descriptionRow,
+  detailRow,
   missingSymbolsSection,
   testFailureRows,
 } from "../../render/triage.ts";
@@ -66,6 +67,7 @@ export async function report(asked: Session, context: ToolContext, view: View, .
           : [],
     },
     runsSection(session.tree.runs),
+    session.state.kind === "exited" && session.tree.series ? seriesSection(session.tree.series) : {},
     stop,
     newOutputSection(session.tree.output.takeNew()),
     {
@@ -104,10 +106,11 @@ async function stopSection(session: Session, { sourceRoots, call }: ToolContext,
   return joined(onTheWay(session, snapshot.stop), snapshotSection(snapshot, style === "whole" ? whole : BRIEF));
 }
 
-function onTheWay(session: Session, { trouble: why, returned, loaded, breakpoints = [] }: Stop): Section {
+function onTheWay(session: Session, { trouble: why, returned, loaded, test, breakpoints = [] }: Stop): Section {
   const text = `the cause of this stop could not be read: ${why}`;
   const changes = session.breakpoints.watched.changes.filter(({ id }) => breakpoints.includes(id));
   return joined(
+    { rows: test === undefined ? [] : [detailRow({ label: "test", value: test })] },
     { rows: loaded ? [loadedRow(loaded)] : [] },
     { rows: [...changes.map(valueChangeRow), ...(returned ? [returnedRow(session.refs.show(returned))] : [])] },
     { rows: why ? [{ kind: "failure", text, fields: { part: "cause", why } }] : [] },

@@ -15,7 +15,7 @@ import {
   type Variable,
 } from "../../../target/model.ts";
 import type { TargetListener } from "../../../target/target.ts";
-import { ExecutionControl, type HaltOutcome, stepsOf } from "../../common/execution-control.ts";
+import { type Continuation, ExecutionControl, type HaltOutcome, stepsOf } from "../../common/execution-control.ts";
 import type { P, Stopped } from "../protocol/messages.ts";
 import type { DapBreakpoints } from "./breakpoints.ts";
 import type { Connection } from "./connection.ts";
@@ -50,6 +50,10 @@ export interface StopHooks {
   normalizeStop?(stopped: Stopped): Promise<Stopped>;
   /** In a test run, the failure that this stop is, or `ignore` for one that only served to look for failures. */
   testFailure?(stopped: Stopped, thread: number): Promise<Stop | "ignore" | undefined>;
+  /** At a pause in a test run, the test that is under way, and its thread. */
+  runningTest?(thread: number): Promise<Pick<Stop, "test" | "thread"> | undefined>;
+  /** Its libraries are source like the program's own, so a breakpoint or a step in one shows that frame. */
+  showsLibraryFrames?: boolean;
   /** `info` asks the adapter about the exception. */
   crash?(stopped: Stopped, info: () => Promise<ExceptionInfo>): Promise<Crash>;
   /** After a step out of the function of this name. Undefined if it returned nothing. */
@@ -169,11 +173,20 @@ export class DapExecutionControl extends ExecutionControl implements Execution {
   override reportStop(stop: Stop): void {
     this.#step = undefined;
     this.#thread = stop.thread;
-    super.reportStop(stop);
+    const wasSought = stop.reason === "step" || (stop.reason === "breakpoint" && stop.breakpoints);
+    super.reportStop(wasSought && this.parts.hooks.showsLibraryFrames ? { ...stop, frame: 0 } : stop);
   }
 
   override end(state: TargetState & { kind: "exited" | "failed" }): void {
     super.end(this.#exit ?? state);
+  }
+
+  protected override passOver({ thread }: Stop): Continuation {
+    return { thread, resume: () => this.#send("continue", thread) };
+  }
+
+  protected override async pauseAt(thread: number): Promise<Stop> {
+    return { reason: "pause", thread, ...(await this.parts.hooks.runningTest?.(thread).catch(orElse(undefined))) };
   }
 
   /** Returns at once, as an adapter may answer a pause only when the target has stopped. */

@@ -19,6 +19,8 @@ export interface FrameHooks {
   /** Tidies a frame. */
   frame?(frame: Frame): Frame;
   isSystem?(frame: Frame): boolean;
+  /** For a frame that is the system's. */
+  isCollapsible?(frame: Frame): boolean;
 }
 
 /** Threads and their frames, kept until the target next runs. */
@@ -38,7 +40,7 @@ export class Frames {
   }
 
   async threads(): Promise<Thread[]> {
-    // `systemId` and, below, `inNativeCall` are added by our extensions inside the adapters.
+    // `systemId` and, below, `inNativeCall` and `isAsync` are added by our extensions inside the adapters.
     const threads: Thread[] = (await this.connection.request("threads", {})).threads;
     return threads.map(({ id, name, systemId }) => ({ id, name, systemId }));
   }
@@ -122,7 +124,8 @@ export class Frames {
     instructionPointerReference: pointer,
     moduleId,
     presentationHint,
-  }: P.StackFrame): Frame {
+    isAsync,
+  }: P.StackFrame & { isAsync?: boolean }): Frame {
     const module = moduleId === undefined ? undefined : this.modules.get(moduleId);
     const file = source?.sourceReference ? undefined : source?.path;
     const plain: Frame = {
@@ -133,6 +136,12 @@ export class Frames {
     };
     const frame = this.hooks.frame?.(plain) ?? plain;
     const played = presentationHint === "subtle" || source?.presentationHint === "deemphasize";
-    return { ...frame, system: this.hooks.isSystem?.(frame) ?? (played || !frame.source) };
+    const system = this.hooks.isSystem?.(frame) ?? (played || !frame.source);
+    return {
+      ...frame,
+      system,
+      collapsible: (system && this.hooks.isCollapsible?.(frame)) || undefined,
+      async: isAsync,
+    };
   }
 }

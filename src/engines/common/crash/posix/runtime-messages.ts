@@ -4,7 +4,11 @@ import type { Crash, Frame } from "../../../../target/model.ts";
 const MAX_MESSAGE = 500;
 const GNU_TERMINATE = /terminate called after throwing an instance of '(.+)'\r?\n(?: +what\(\): +(.*))?/g;
 const LLVM_TERMINATE = /terminating (?:with|due to) uncaught exception of type (.+?)(?:: (.*))?$/gm;
-const PANIC = /panicked at .+:\d+:\d+:\r?\n([\s\S]*?)(?=^note: run with|^stack backtrace:|^thread '|$(?![\s\S]))/gm;
+/** The second form is that of Rust before 1.73. */
+const PANIC =
+  /panicked at (?:[^'\n].*:\d+:\d+:\r?\n([\s\S]*?)(?=^note: run with|^stack backtrace:|^thread '|$(?![\s\S]))|'([\s\S]{0,5000}?)', .+:\d+:\d+$)/gm;
+const NO_MESSAGE =
+  "The program panicked, and has printed no message. A test program holds it back, except under debug_test";
 const ABORT_CAUSE = /Assertion|\*\*\* .+ \*\*\*|\b(?:free|malloc|realloc)\(\)|corrupt|fatal runtime/;
 
 const lastMatch = (text: string, pattern: RegExp) => [...text.matchAll(pattern)].at(-1);
@@ -21,7 +25,8 @@ export function uncaughtException(stderr: string): Crash {
 }
 
 export function rustPanic(stderr: string): Crash {
-  return { summary: oneLine(lastMatch(stderr, PANIC)?.[1]) || "The program panicked", code: "panic", details: [] };
+  const [, message, older] = lastMatch(stderr, PANIC) ?? [];
+  return { summary: oneLine(message ?? older) || NO_MESSAGE, code: "panic", details: [] };
 }
 
 /** Adds why the C library or an assertion aborted. */

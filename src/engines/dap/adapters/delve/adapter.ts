@@ -6,13 +6,13 @@ import { launchSpec } from "./launch-spec.ts";
 import { memory, registers } from "./machine.ts";
 import { crash, exitCode, normalizeStop, otherOutcome, stopAtEntry, withFaultingLine } from "./stops.ts";
 import { isSystem } from "./system.ts";
-import { testFailure, watchFailures } from "./tests.ts";
+import { runningTest, testFailure, watchFailures } from "./tests.ts";
 import { childrenOf, expression, variable, variableWriter } from "./values.ts";
 
 const STRIPPED = "The program has no debug information. Launch its source, or build it without stripping.";
 
 export const createAdapter = (settings: Parameters<typeof launchSpec>[1]): Adapter => ({
-  launchSpec: (request, call) => launchSpec(request, settings, call),
+  launchSpec: (request) => launchSpec(request, settings),
   createSession: (parts) => ({
     exceptionFilters: { always: ["unrecovered-panic", "runtime-fatal-throw"], thrown: [] },
     expressionEffects: goEffects,
@@ -30,6 +30,8 @@ export const createAdapter = (settings: Parameters<typeof launchSpec>[1]): Adapt
     normalizeStop: (stopped) => normalizeStop(parts, stopped),
     crash: (stopped) => crash(parts, stopped),
     testFailure: (stopped, thread) => testFailure(parts, stopped, thread),
+    runningTest: () => runningTest(parts),
+    showsLibraryFrames: true,
     exitCode: () => exitCode(parts),
     otherOutcome: (disposition) => otherOutcome(parts, disposition),
     adviseOn: (complaint) => (complaint.includes("could not open debug info") ? STRIPPED : undefined),

@@ -14,7 +14,14 @@ export const delve: EngineDescriptor = {
   name: "delve",
   capabilities: [...LIVE_CAPABILITIES, "memory", "registers", "disassembly"],
   settings,
-  testRunners: { names: ["go test"], command: /^go$/ },
+  testRunners: {
+    names: ["go test"],
+    command: /^go$/,
+    async split(request, call) {
+      const [{ packagesOf }, { pathWithGo }] = await Promise.all([import("./tests.ts"), import("./find.ts")]);
+      return packagesOf(request, pathWithGo(), call);
+    },
+  },
   launchTypes: async () => (await import("./launch-json.ts")).launchTypes,
   async claims(request) {
     if (request.kind === "dump") return !!request.program && (await opensCore(request)) && isGoProgram(request.program);

@@ -1,6 +1,5 @@
-import { existsSync, readFileSync, statSync } from "node:fs";
+import { existsSync, readFileSync, realpathSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
-import type { CallContext } from "../../../../base/async.ts";
 import { tcpAddress } from "../../../../base/endpoint.ts";
 import { invalid } from "../../../../base/errors.ts";
 import { existing } from "../../../../os/files.ts";
@@ -17,19 +16,19 @@ const COMMON = { hideSystemGoroutines: true };
 export async function launchSpec(
   request: OpenRequest,
   go: { path?: string; buildFlags?: string },
-  call: CallContext,
 ): Promise<LaunchSpec> {
-  if (request.kind === "launch" && request.form === "test")
-    return launch(await asPackage(request, pathWithGo(), call), go);
+  if (request.kind === "launch" && request.form === "test") return launch(asPackage(request), go);
   if (request.kind === "attach") return attach(request, go.path);
   return request.kind === "dump" ? openCore(request, go.path) : launch(request, go);
 }
 
 async function launch(request: LaunchRequest, go: { path?: string; buildFlags?: string }): Promise<LaunchSpec> {
-  const { program, args, env, options } = request;
+  const { args, env, options } = request;
   if (request.form !== "program")
     throw invalid("Delve takes a .go file, a package's folder or a built program.", "Give it as program.");
-  const isFolder = statSync(existing(program, "program")).isDirectory();
+  // Go takes a package that is named through a link to be outside its module.
+  const program = realpathSync(existing(request.program, "program"));
+  const isFolder = statSync(program).isDirectory();
   const folder = isFolder ? program : dirname(program);
   const cwd = request.cwd ?? folder;
   existing(cwd, "folder");

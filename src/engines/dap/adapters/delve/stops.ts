@@ -92,7 +92,7 @@ async function ownGoroutine(parts: Parts): Promise<number> {
 }
 
 /** Delve's choice comes first, then those that are on a thread. */
-async function candidates({ frames }: Parts): Promise<number[]> {
+export async function candidates({ frames }: Parts): Promise<number[]> {
   const rank = (name = "") => (name.startsWith("* ") ? 0 : name.endsWith(")") ? 1 : 2);
   return (await frames.threads())
     .filter(({ name }) => name?.includes("[Go "))

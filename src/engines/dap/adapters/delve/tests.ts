@@ -4,10 +4,10 @@ import { type CallContext, withDeadline } from "../../../../base/async.ts";
 import { invalid, RingsideError } from "../../../../base/errors.ts";
 import { outputOf } from "../../../../os/run.ts";
 import type { Crash, Stop } from "../../../../target/model.ts";
-import { isTestRun, type LaunchRequest } from "../../../../target/requests.ts";
+import { isTestRun, type Launches, type LaunchRequest } from "../../../../target/requests.ts";
 import type { Parts } from "../../client/adapter.ts";
 import type { Stopped } from "../../protocol/messages.ts";
-import { crash, read, unquoted } from "./stops.ts";
+import { candidates, crash, read, unquoted } from "./stops.ts";
 import { isOwn } from "./system.ts";
 
 const DEPTH = 2000;
@@ -17,6 +17,7 @@ const FAIL = "testing.(*common).Fail";
 const FAIL_NOW = "testing.(*common).FailNow";
 const WITH_MESSAGE = /^testing\.\(\*common\)\.(?:Error|Fatal)f?$/;
 const RUNNER = /^testing\.(?:tRunner|\(\*B\)\.runN)$/;
+const AWAITS_OTHER_TEST = /^testing\.(?:\(\*T\)\.(?:Run|Parallel)|tRunner\.func\d+|runTests)$/;
 const COMPARISONS = [
   /^\s*expected: (?<expected>.+)\n\s*actual\s*: (?<actual>.+)$/m,
   /(?:\bgot:?| =) (?<actual>.+?)[,;]? (?:want|wanted|expected):? (?<expected>.+)$/i,
@@ -26,7 +27,6 @@ const TEST_VALUE = /^(?:run|skip|count|cpu|parallel|timeout|shuffle|list|bench|b
 const BUILD_SWITCH = /^(?:a|race|msan|asan|buildvcs|modcacherw)$/;
 const BUILD_VALUE = /^(?:tags|mod|modfile|overlay|ldflags|vet|p)$/;
 const FOLDERS_WITH_TESTS = "{{if or .TestGoFiles .XTestGoFiles}}{{.Dir}}{{end}}";
-const FOLDERS_SHOWN = 30;
 
 /** Keeps our breakpoints at the end of the list, which every change to the user's replaces. */
 export async function watchFailures({ request, connection }: Parts): Promise<void> {
@@ -40,10 +40,13 @@ export async function watchFailures({ request, connection }: Parts): Promise<voi
 export async function testFailure(
   parts: Parts,
   stopped: Stopped,
-  thread: number,
+  reported: number,
 ): Promise<Stop | "ignore" | undefined> {
   const panicked = stopped.reason === "exception";
   if (!isTestRun(parts.request) || !(panicked || stopped.reason.includes("breakpoint"))) return undefined;
+  // No goroutine is the cause of a deadlock, so the test's is shown.
+  const found = panicked ? await crash(parts, stopped) : undefined;
+  const thread = (found?.summary.includes("deadlock!") && (await runningTest(parts))?.thread) || reported;
   const frames = await parts.frames.raw(thread, DEPTH);
   const names = frames.map(({ name }) => name);
   const control = names.findIndex((name) => RUNNER.test(name));
@@ -58,8 +61,7 @@ export async function testFailure(
     frame: own < 0 ? undefined : own,
     crash: { ...found, details: [...(test ? [{ label: "test", value: test }] : []), ...found.details] },
   });
-  if (panicked)
-    return control < 0 ? undefined : failure(await crash(parts, stopped), await text("t.common.name", control));
+  if (found) return control < 0 ? undefined : failure(found, await text("t.common.name", control));
 
   const [top, ...callers] = names;
   if (top !== LOG && top !== FAIL) return undefined;
@@ -71,6 +73,19 @@ export async function testFailure(
   const message = top === LOG ? (await text("s", 0))?.trim() : undefined;
   const summary = message || "The test was marked as failed";
   return failure({ code: "FAIL", summary, details: comparisonIn(message ?? "") }, await text("c.name", 0));
+}
+
+/** Of the tests under way, the one that waits neither for a subtest nor for its turn. */
+export async function runningTest(parts: Parts): Promise<{ thread: number; test?: string } | undefined> {
+  if (!isTestRun(parts.request)) return undefined;
+  for (const thread of await candidates(parts)) {
+    const names = (await parts.frames.raw(thread, DEPTH).catch(() => [])).map(({ name }) => name);
+    const frame = names.findIndex((name) => RUNNER.test(name));
+    if (frame < 0 || names.some((name) => AWAITS_OTHER_TEST.test(name))) continue;
+    const name = await read(parts, "t.common.name", { thread, frame });
+    return { thread, test: name && unescaped(name) };
+  }
+  return undefined;
 }
 
 /** Go's failures are only text, so this takes nothing but the usual wordings. */
@@ -116,12 +131,13 @@ function parse([verb, ...words]: string[]) {
         next: "Leave it out, or put it after -args if the tests define it.",
       });
   }
-  return { packages, buildFlags, args };
+  // Its clock would run on at a stop.
+  return { packages, buildFlags, args: args.filter((arg) => !arg.startsWith("-test.timeout=")) };
 }
 
-/** The same run, as the launch of a package's folder. `path` puts `go` within reach. */
-export async function asPackage(request: LaunchRequest, path: object, call: CallContext): Promise<LaunchRequest> {
-  const { packages, buildFlags, args } = parse(request.args);
+/** Delve runs one package at a time. `path` puts `go` within reach. */
+export async function packagesOf(request: LaunchRequest, path: object, call: CallContext): Promise<Launches> {
+  const { packages, buildFlags } = parse(request.args);
   const selecting = buildFlags.filter((flag) => /^-(?:tags|mod|modfile|overlay)=/.test(flag));
   const how = { cwd: request.cwd, env: { ...path, ...request.env }, signal: call.signal, timeout: 0 };
   const listing = outputOf("go", ["list", "-find", "-f", FOLDERS_WITH_TESTS, ...selecting, ...packages], how);
@@ -133,18 +149,18 @@ export async function asPackage(request: LaunchRequest, path: object, call: Call
     });
   });
   const folders = stdout.split(/\r?\n/).filter(Boolean);
-  const [folder] = folders;
-  if (!folder)
-    throw invalid(
-      "No package there has test files.",
-      "Name one that has, as in `go test ./pkg`. `go test ./...` finds them.",
-    );
-  if (folders.length > 1)
-    throw new RingsideError(
-      "INVALID_ARGUMENT",
-      `${folders.length} packages have tests, and Delve runs one at a time.`,
-      { detail: folders.slice(0, FOLDERS_SHOWN).join("\n"), next: "Name one of them, as in `go test ./pkg`." },
-    );
+  const [first, ...others] = folders.map((folder) => ({ ...request, testProgram: folder }));
+  if (first) return { requests: [first, ...others] };
+  throw invalid(
+    "No package there has test files.",
+    "Name one that has, as in `go test ./pkg`. `go test ./...` finds them.",
+  );
+}
+
+/** One of those, as the launch of its folder. */
+export function asPackage(request: LaunchRequest): LaunchRequest {
+  const { buildFlags, args } = parse(request.args);
+  const folder = request.testProgram ?? request.cwd ?? ".";
   const options = { mode: "test", buildFlags: buildFlags.length > 0 ? buildFlags : undefined };
   return { ...request, form: "program", program: folder, cwd: folder, args, options };
 }

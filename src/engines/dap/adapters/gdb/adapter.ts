@@ -11,11 +11,10 @@ import { signalCrash } from "../../../common/crash/posix/signals.ts";
 import type { Adapter, Parts } from "../../client/adapter.ts";
 import { disassemblyOf } from "../../client/capabilities.ts";
 import { nativeEffects } from "../../guard/expressions.ts";
+import { isCollapsible, isSystem } from "../../native/frames.ts";
 import type { Stopped } from "../../protocol/messages.ts";
 import { gdbCapabilities, mayCall } from "./capabilities.ts";
 import { launchSpec } from "./launch-spec.ts";
-
-const SYSTEM_SOURCE = /^\/usr\/(?:include|lib|src)\/|^\/rustc\/|[\\/](?:include[\\/]c\+\+|rustlib)[\\/]/;
 
 export const createAdapter = (settings: Parameters<typeof launchSpec>[1]): Adapter => ({
   launchSpec: (request, call) => launchSpec(request, settings, call),
@@ -25,7 +24,11 @@ export const createAdapter = (settings: Parameters<typeof launchSpec>[1]): Adapt
     context: (expression) => (mayCall(expression) ? "watch" : "hover"),
     isTrue: (value) => !/^(?:false|0|0x0|-0)(?:$| )/.test(value),
     frame: (frame) => (frame.function === "???" ? { ...frame, function: undefined } : frame),
-    isSystem: ({ source }) => !source || SYSTEM_SOURCE.test(source.file),
+    // A file that gdb cannot find is still the one that the symbols name.
+    fixStack: async (frames) =>
+      frames.map((frame) => ({ ...frame, source: frame.source && { ...frame.source, sourceReference: 0 } })),
+    isSystem,
+    isCollapsible,
     // Only on Windows does the program share gdb's own output.
     output: ({ output: text }) => (process.platform === "win32" ? { stream: "stdout", text } : undefined),
     // MAX_COUNTED in extension/values.py

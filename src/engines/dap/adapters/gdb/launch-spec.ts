@@ -8,6 +8,7 @@ import { createScratch } from "../../../../os/scratch.ts";
 import type { AttachRequest, DumpRequest, LaunchRequest, OpenRequest } from "../../../../target/requests.ts";
 import type { LaunchSpec } from "../../client/transport.ts";
 import { findGdb } from "../../find-gdb.ts";
+import { withSanitizerOptions } from "../../native/sanitizers.ts";
 import breakpoints from "./extension/breakpoints.py";
 import core from "./extension/core.py";
 import filters from "./extension/filters.py";
@@ -68,14 +69,15 @@ function checked(path: string, what: Parameters<typeof existing>[1]): string {
   return existing(path, what);
 }
 
-async function launching({ form, program, args, cwd = dirname(program), env, stopOnEntry }: LaunchRequest) {
+async function launching(request: LaunchRequest) {
+  const { form, program, args, cwd = dirname(program), stopOnEntry } = request;
   if (form !== "program") throw unsupported("gdb launches only a compiled program.", "Give `program`.");
   const { SHELL = null, LINES = null, COLUMNS = null } = process.env;
   return {
     program: checked(program, "program"),
     cwd: checked(cwd, "folder"),
     args,
-    env: { RINGSIDE_EXTENSION: null, SHELL, LINES, COLUMNS, ...env },
+    env: { RINGSIDE_EXTENSION: null, SHELL, LINES, COLUMNS, ...(await withSanitizerOptions(request)) },
     stopOnEntry,
   };
 }

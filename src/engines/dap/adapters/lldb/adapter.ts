@@ -3,11 +3,12 @@ import { nativeNames } from "../../../../target/locations.ts";
 import { mayNeedCall } from "../../../common/guards/lldb-command.ts";
 import type { Adapter } from "../../client/adapter.ts";
 import { isNativeRead, nativeEffects } from "../../guard/expressions.ts";
+import { isCollapsible, isSystem } from "../../native/frames.ts";
 import { command, commandsOf } from "./commands.ts";
 import { filtersOf } from "./filters.ts";
 import { launchSpec } from "./launch-spec.ts";
 import { machineCapabilities } from "./machine.ts";
-import { isSystem, tidyFrame } from "./names.ts";
+import { tidyFrame } from "./names.ts";
 import { pauseBySignal } from "./pause.ts";
 import { supplyRequests } from "./requests.ts";
 import { stopHooks } from "./stops.ts";
@@ -39,6 +40,7 @@ export const createAdapter = (settings: Parameters<typeof launchSpec>[1]): Adapt
       stopAtLoads: (on) => command(parts, `settings set target.process.stop-on-sharedlibrary-events ${on}`),
       frame: tidyFrame,
       isSystem,
+      isCollapsible,
       variable: tidyVariable,
       // What it sends as stderr is its own diagnostics. A terminal of its own gives the program's two streams as one.
       output: ({ category, output }) =>

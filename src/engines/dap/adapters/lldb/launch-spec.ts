@@ -9,6 +9,7 @@ import { check, type Finding, versioned } from "../../../../target/doctor.ts";
 import type { AttachRequest, DumpRequest, LaunchRequest, OpenRequest } from "../../../../target/requests.ts";
 import { programOfCore } from "../../../common/claims.ts";
 import type { LaunchSpec } from "../../client/transport.ts";
+import { withSanitizerOptions } from "../../native/sanitizers.ts";
 import { ESCAPE } from "./commands.ts";
 import { FRAME_FORMAT } from "./names.ts";
 
@@ -77,8 +78,8 @@ function findAdapter(configured: string | undefined): string {
   });
 }
 
-function argumentsFor(request: OpenRequest) {
-  if (request.kind === "launch") return launchArguments(request);
+async function argumentsFor(request: OpenRequest) {
+  if (request.kind === "launch") return launchArguments({ ...request, env: await withSanitizerOptions(request) });
   return request.kind === "dump" ? coreArguments(request) : attachArguments(request);
 }
 

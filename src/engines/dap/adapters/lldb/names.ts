@@ -1,5 +1,4 @@
-// Frames' names and owners.
-import { isAbsolute } from "node:path";
+// Frames' names.
 import type { Frame } from "../../../../target/model.ts";
 
 /** lldb 19 tells a frame's module in no other way. */
@@ -8,8 +7,6 @@ export const FRAME_FORMAT = "{${module.file.basename}}`{${function.name-without-
 
 const RUST_HASH = /::h[\da-f]{16}$/;
 const RUST_ESCAPES: Record<string, string> = { LT: "<", GT: ">", LP: "(", RP: ")", C: ",", RF: "&", BP: "*", SP: "@" };
-const SYSTEM_SOURCE = /^\/(?:rustc|rust\/deps|usr\/(?:include|lib))\/|[\\/](?:rustlib|\.cargo[\\/]registry)[\\/]/;
-const SYSTEM_MODULE = /^(?:lib(?:c|m|pthread|gcc_s|stdc\+\+|c\+\+(?:abi)?|system_\w+)[.-]|ld-|dyld$)/;
 
 export function tidyFrame(frame: Frame): Frame {
   const [, module = frame.module, whole = ""] = /^(?:([^`]*)`)?(.*)$/s.exec(frame.function ?? "") ?? [];
@@ -22,11 +19,6 @@ export function tidyFrame(frame: Frame): Frame {
     function: name && !name.startsWith("___lldb_unnamed") ? name : undefined,
     inlined: names.length > 1 || undefined,
   };
-}
-
-export function isSystem({ module = "", source }: Frame): boolean {
-  // Distributions build with relative paths; a user's build may too, so the module decides for those.
-  return !source || SYSTEM_MODULE.test(module) || (isAbsolute(source.file) && SYSTEM_SOURCE.test(source.file));
 }
 
 /** LLDB leaves Rust's older mangling half undone. */
