@@ -3,12 +3,15 @@ import type { ExportEntry, ImportEntry } from "../analysis/memory/links.ts";
 import type { MarkedRegion } from "../analysis/memory/regions.ts";
 import type { FoundString } from "../analysis/memory/strings.ts";
 import { hex } from "../base/numbers.ts";
+import { clipped } from "../base/strings.ts";
 import { processText } from "../session/processes.ts";
 import { positionText } from "../target/frame-text.ts";
 import type { TaskChain } from "../target/managed.ts";
 import type { Driver, Handle, ProcessEntry, Thread } from "../target/model.ts";
 import { threadText } from "./frames.ts";
 import type { Row } from "./result.ts";
+
+const MAX_THREADS_TEXT = 60;
 
 export const words = (...parts: (string | false | undefined)[]) => parts.filter(Boolean).join(" ");
 
@@ -111,7 +114,8 @@ export function taskRows(chains: TaskChain[]): Row[] {
       .toReversed()
       .map(({ function: name, source }) => words(name, source && positionText(source)));
     const text =
-      [...folded(places), chain.awaits].filter(Boolean).join(" awaits ") + (chain.isRunning ? " (running)" : "");
+      [...folded(places), chain.awaits].filter(Boolean).join(chain.thread === undefined ? " awaits " : " > ") +
+      (chain.isRunning ? " (running)" : "");
     const group = alike.get(text) ?? [];
     alike.set(text, group);
     group.push(chain);
@@ -121,21 +125,24 @@ export function taskRows(chains: TaskChain[]): Row[] {
       chain,
       count: all.length,
       address: all[0]?.address,
+      threads: all.flatMap(({ thread }) => thread ?? []),
       blocks: all.flatMap(({ blocks }) => blocks),
     }))
     .sort((a, b) => b.blocks.length - a.blocks.length || b.count - a.count)
-    .map(({ chain, count, address, blocks }) => ({
+    .map(({ chain, count, address, threads, blocks }) => ({
       kind: "task",
       text: words(
         count > 1 && `${count} times:`,
         chain,
         address !== undefined && `(task ${hex(address)})`,
+        threads.length > 0 && `(thread ${clipped(threads.join(", "), MAX_THREADS_TEXT)})`,
         blocks.length > 0 && `blocks thread ${blocks.join(", ")}`,
       ),
       fields: {
         chain,
         count,
         address: address === undefined ? undefined : hex(address),
+        threads: threads.join(", ") || undefined,
         blocks: blocks.join(", ") || undefined,
       },
     }));

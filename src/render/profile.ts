@@ -106,10 +106,11 @@ export function retainersSection({ type, total, reached, paths, notes }: Retaine
     const path = root + links.join("");
     return {
       kind: "retainer",
-      text: `${count} by ${path} (such as ${hex(sample)})`,
-      fields: { count, path, sample: hex(sample) },
+      text: `${count} by ${path}${sample === undefined ? "" : ` (such as ${hex(sample)})`}`,
+      fields: { count, path, sample: sample === undefined ? undefined : hex(sample) },
     };
   });
+  const howToSee = paths[0]?.sample === undefined ? "" : " debug_evaluate shows one as *ADDRESS.";
   const others = reached - paths.reduce((sum, { count }) => sum + count, 0);
   return {
     rows: [
@@ -123,7 +124,7 @@ export function retainersSection({ type, total, reached, paths, notes }: Retaine
     notes: [
       ...(others > 0 ? [`Other paths lead to ${others} more.`] : []),
       ...(reached < total ? ["No root leads to the rest, which await collection."] : []),
-      ...(rows.length > 0 ? ["Each object counts for its shortest path. debug_evaluate shows one as *ADDRESS."] : []),
+      ...(rows.length > 0 ? [`Each object counts for its shortest path.${howToSee}`] : []),
       ...notes,
     ],
   };

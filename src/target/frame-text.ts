@@ -8,6 +8,7 @@ const CHAIN_LENGTH = 8;
 const MAX_FOLDERS = 8;
 const MAIN = /^w?(?:main|WinMain)$/;
 
+const NAMED_BY_FOLDER = /^(?:__init__\.py|mod\.rs)$/;
 const IN_PACKAGE = /^.*[\\/](?:node_modules|(?:site|dist)-packages)[\\/](.+)$/;
 
 /** A package's file goes by its path in there. Any other goes by its name, with the folders that tell it from `others`. */
@@ -17,7 +18,7 @@ export function positionText({ file, line }: SourcePosition, others: string[] = 
   const name = fileName(file);
   const ending = (path: string, length: number) => path.split(/[\\/]/).slice(-length).join("/");
   const rivals = others.filter((other) => other !== file && fileName(other) === name && !IN_PACKAGE.test(other));
-  let length = 1;
+  let length = NAMED_BY_FOLDER.test(name) ? 2 : 1;
   while (length < MAX_FOLDERS && rivals.some((other) => ending(other, length) === ending(file, length))) length++;
   return `${length > 1 && length < MAX_FOLDERS ? ending(file, length) : name}:${line}`;
 }

@@ -16,8 +16,8 @@ export interface HeapType {
 /** How so many objects of a type are reached. */
 export interface RetainingPath {
   count: number;
-  /** One of those objects. */
-  sample: bigint;
+  /** One of those objects, where an address can be evaluated. */
+  sample?: bigint;
   /** Such as `static Shop.Cache`. */
   root: string;
   /** `field` is where the step before has it. With `skips`, there are further objects between the two. */
@@ -43,6 +43,8 @@ export interface Heap {
 export interface TaskChain {
   /** Of the outermost one's task. */
   address?: bigint;
+  /** For one that the debugger lists as a thread, as it does a goroutine. Its frames call one another. */
+  thread?: number;
   /** Innermost first. */
   frames: Frame[];
   /** What the innermost waits for. */

@@ -71,6 +71,9 @@ export function isBareAttach(request: OpenRequest): request is AttachRequest {
   return request.kind === "attach" && (request.pid ?? request.endpoint ?? request.kernel) === undefined;
 }
 
+export const NO_RUNNER =
+  "No test began in a runner that debug_test knows, so it could not stop at a failure. For another runner, use debug_launch with break_at.\n";
+
 export function isTestRun(request: OpenRequest): boolean {
   return request.kind === "launch" && request.form === "test";
 }

@@ -19,7 +19,7 @@ export const debugLaunch = defineTool({
   schema: z.strictObject({
     program: path.optional().describe("Path of an executable, script or Go package"),
     command: word.min(1).optional().describe("A command line that starts Node programs, such as npm run dev"),
-    module: text(1000).optional().describe("As for python -m. Other libraries need justMyCode false in launch.json"),
+    module: text(1000).optional().describe("As for python -m"),
     url: text(4096).optional().describe("A page; cwd is the web root"),
     launch_config: text(200).optional().describe("A name in cwd's .vscode/launch.json"),
     args: words.optional(),

@@ -172,7 +172,7 @@ const PLANNERS = { cpu: planCpu, heap: planHeap, async_context: planStores };
 export const debugProfile = defineSessionTool({
   name: "debug_profile",
   group: "profile",
-  description: "Where time goes (cpu resumes it), or the heap: JavaScript's, .NET's, or with track_heap.",
+  description: "Where time goes (cpu resumes it), or the heap: JavaScript's, Python's, .NET's, or with track_heap.",
   schema,
   effects: ["read", "control", "execute"],
   slowMs: 45_000,

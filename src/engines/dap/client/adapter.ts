@@ -1,5 +1,6 @@
 // All that differs between debug adapters. Whatever is left out has a default that follows the protocol.
 import type { CallContext } from "../../../base/async.ts";
+import type { SourceLocator } from "../../../symbols/source-locator.ts";
 import type { Capabilities } from "../../../target/capabilities.ts";
 import type { Disposition, Output } from "../../../target/model.ts";
 import type { OpenRequest } from "../../../target/requests.ts";
@@ -20,6 +21,7 @@ export interface Parts {
   frames: Frames;
   values: Values;
   control: DapExecutionControl;
+  locator: SourceLocator;
   /** Opens a session for a child process that the adapter announces. */
   adoptChild(configuration: Record<string, unknown>): void;
 }

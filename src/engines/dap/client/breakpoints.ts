@@ -1,9 +1,9 @@
 import { basename } from "node:path";
 import { Coalescer } from "../../../base/async.ts";
-import { EngineRefusal, failureText } from "../../../base/errors.ts";
+import { EngineRefusal, failureText, orElse } from "../../../base/errors.ts";
 import { Logger } from "../../../base/log.ts";
 import { hex, parseInteger } from "../../../base/numbers.ts";
-import { clipped, matchesWildcard } from "../../../base/strings.ts";
+import { clipped, fileName, matchesWildcard } from "../../../base/strings.ts";
 import type { SourceLocator } from "../../../symbols/source-locator.ts";
 import type { HitFilter } from "../../../target/capabilities.ts";
 import type { Binding, BreakpointSite, FrameRef, Location } from "../../../target/model.ts";
@@ -13,7 +13,7 @@ import type { P, Stopped } from "../protocol/messages.ts";
 import type { Connection } from "./connection.ts";
 import type { Frames } from "./frames.ts";
 import { ModuleBreakpoints, type ModuleHooks, type PlainLocation } from "./module-breakpoints.ts";
-import { MAX_VALUE_LENGTH } from "./values.ts";
+import { MAX_VALUE_LENGTH, type ValueHooks } from "./values.ts";
 
 /** The protocol sets breakpoints a whole list at a time: one for each file, and one for each other kind. */
 type ListName = `file ${string}` | "function" | "address" | "data";
@@ -37,7 +37,9 @@ export interface FilterSite {
   place: FrameRef;
 }
 
-export interface BreakpointHooks extends ModuleHooks {
+export interface BreakpointHooks extends ModuleHooks, Pick<ValueHooks, "evaluatesItself"> {
+  /** The paths by which the symbols know the source files of this name. */
+  recordedFiles?(name: string): Promise<string[]>;
   /** Exception filters that are always on, and those that an exception breakpoint adds. */
   exceptionFilters?: { always: string[]; thrown: string[] };
   /** A function breakpoint's name as the adapter matches it. Of several, each is set unless one before it binds. */
@@ -112,6 +114,8 @@ export class DapBreakpoints extends BreakpointManager<Native> {
     const { filters, ownCondition } = this.parts.hooks;
     const { stopped, physical: [hit, other] = [] } = this.#lastHit ?? {};
     if (!stopped || !hit || other) return false;
+    for (const text of [filter.condition, filter.haltWhen, ...filter.expressions])
+      if (text && (await this.parts.hooks.evaluatesItself?.(text, { thread, frame: 0 }))) return false;
     this.#hasFilters = true;
     const name = hit.list === "function" ? hit.place : undefined;
     if (filters) return filters.set({ site, id: hit.answer?.id, name, stopped, place: { thread, frame: 0 } }, filter);
@@ -146,9 +150,22 @@ export class DapBreakpoints extends BreakpointManager<Native> {
     if (typeof plain === "string") return unbound(plain);
     const places = this.#codePlaces(plain);
     this.#located = Promise.allSettled([this.#located, places]).then(() => {});
-    const binding = await this.#setFirstThatBinds(id, await places);
+    let binding = await this.#setFirstThatBinds(id, await places);
+    if (plain.kind === "line" && this.parts.hooks.recordedFiles) {
+      const others = binding.bound || typeof (await places) === "string" ? [] : await this.#otherSpellings(plain);
+      if (others.length > 0) binding = await this.#setFirstThatBinds(id, others);
+      // A library that loads later may have the file under another path.
+      await this.inModules.awaitLoads(id, binding.bound ? undefined : plain);
+    }
     const armed = plain.kind === "function" && this.parts.hooks.resendsFunctions;
     return binding.bound ? binding : { ...binding, armed };
+  }
+
+  /** A link, a prefix map or -trimpath makes the symbols name a file otherwise than its user does. */
+  async #otherSpellings({ file, line }: Location & { kind: "line" }): Promise<Native[]> {
+    const { hooks, locator } = this.parts;
+    const recorded = (await hooks.recordedFiles?.(fileName(file)).catch(orElse([]))) ?? [];
+    return (await locator.spellingsOf(file, recorded)).map((path) => ({ list: `file ${path}`, place: `${line}` }));
   }
 
   /** Tries each place until one binds. Those that did not stay set, as their code may load later. */
@@ -225,7 +242,8 @@ export class DapBreakpoints extends BreakpointManager<Native> {
       if (reason === "data breakpoint") return list === "data";
       if (list === "function")
         return reason === "function breakpoint" && place.split(/\W/).at(-1) === top?.name.split(/\W/).at(-1);
-      return list === `file ${top?.source?.path}` && (answer?.line ?? Number(place)) === top?.line;
+      const isFile = list === `file ${top?.source?.path}` || (!!top?.source?.path && answer?.source?.path === top.source.path);
+      return isFile && (answer?.line ?? Number(place)) === top?.line;
     };
     this.#lastHit = { stopped, physical: this.physical.filter(isHit) };
     return this.sitesAt(isHit);

@@ -56,6 +56,9 @@ export interface StopHooks {
   showsLibraryFrames?: boolean;
   /** `info` asks the adapter about the exception. */
   crash?(stopped: Stopped, info: () => Promise<ExceptionInfo>): Promise<Crash>;
+  /** Before a step out. True if it may now meet breakpoints of the adapter's own, which `endStepOut` removes. */
+  beginStepOut?(thread: number): Promise<boolean>;
+  endStepOut?(): Promise<void>;
   /** After a step out of the function of this name. Undefined if it returned nothing. */
   returned?(stopped: Stopped, place: FrameRef, name: string): Promise<Variable | undefined>;
   /** For an adapter that says `terminated` without `exited`. */
@@ -213,9 +216,10 @@ export class DapExecutionControl extends ExecutionControl implements Execution {
   }
 
   async #beginStep(kind: StepKind, thread: number): Promise<void> {
-    const { connection, frames, breakpoints } = this.parts;
+    const { connection, frames, breakpoints, hooks } = this.parts;
     const [top] = await frames.raw(thread, 1);
-    const from = breakpoints.isEmpty ? undefined : { depth: await frames.depth(thread), line: top?.line };
+    const isWatched = kind === "out" && (await hooks.beginStepOut?.(thread));
+    const from = breakpoints.isEmpty && !isWatched ? undefined : { depth: await frames.depth(thread), line: top?.line };
     const name = kind === "out" ? (await frames.stack(thread, 1)).frames[0]?.function : undefined;
     this.#step = { kind, thread, name, from };
     await this.#resume(() =>
@@ -250,6 +254,7 @@ export class DapExecutionControl extends ExecutionControl implements Execution {
     // Not at each hit of a false condition: a module's load is a stop of its own.
     if (stop || this.pauseRequested || stopped.reason === "ignore") await this.parts.breakpoints.retry();
     const step = this.#step;
+    if (step?.kind === "out" && (stop || this.pauseRequested)) await this.parts.hooks.endStepOut?.();
     if (stop?.reason === "step" && step) return this.#stepEnd(step, stopped, thread);
     if (stop || !step || this.pauseRequested) return stop ?? { thread, resume: () => this.#send("continue", thread) };
     step.interrupted = true;
@@ -261,6 +266,7 @@ export class DapExecutionControl extends ExecutionControl implements Execution {
 
   async #stepEnd({ name }: Step, stopped: Stopped, thread: number): Promise<Stop> {
     if (name === undefined) return { reason: "step", thread };
+    await this.parts.hooks.endStepOut?.();
     const value = await this.parts.hooks.returned?.(stopped, { thread, frame: 0 }, name).catch(orElse(undefined));
     return { reason: "step", thread, returned: value && { ...value, name } };
   }

@@ -14,7 +14,7 @@ export interface ModuleHooks {
 }
 
 export class ModuleBreakpoints {
-  readonly #waiting = new Map<number, InModule>();
+  readonly #waiting = new Map<number, Location>();
   /** By site, the module in which its function was asked for. */
   readonly #modules = new Map<number, string>();
   #stopsAtLoads = false;
@@ -34,9 +34,7 @@ export class ModuleBreakpoints {
     if (location.kind === "line" || (location.kind === "function" && !location.module)) return location;
     if (location.kind !== "offset" && !this.hooks.stopAtLoads) return location;
     const found = await this.#addressOf(location);
-    if (typeof found === "string") this.#waiting.set(id, location);
-    else this.#waiting.delete(id);
-    await this.#followLoads();
+    await this.awaitLoads(id, typeof found === "string" ? location : undefined);
     if (typeof found === "string") return found;
     if (location.kind !== "function") return { kind: "address", address: found };
     // By its name, a function stops after its prologue, where the arguments can be read.
@@ -46,7 +44,13 @@ export class ModuleBreakpoints {
 
   async remove(id: number): Promise<void> {
     this.#modules.delete(id);
-    this.#waiting.delete(id);
+    await this.awaitLoads(id, undefined);
+  }
+
+  /** Has the site tried again at each load, or with no location, no longer. */
+  async awaitLoads(id: number, location: Location | undefined): Promise<void> {
+    if (location) this.#waiting.set(id, location);
+    else this.#waiting.delete(id);
     await this.#followLoads();
   }
 

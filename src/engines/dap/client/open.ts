@@ -59,6 +59,7 @@ async function openTarget(
   };
   try {
     const info = await infoOf(engine.name, request);
+    info.libraryFolders = spec.libraryFolders;
     const connection = await transport.open(call);
     const frames = new Frames(connection, hooks);
     const values = new Values(connection, frames, hooks);
@@ -79,7 +80,7 @@ async function openTarget(
         openTarget(engine, spec, request, { ...context, listener, call: backgroundContext(CHILD_MS) }, true);
       if (childLaunchSpec) void listener.child(async (own) => open(own, childLaunchSpec(configuration)));
     };
-    const parts = { request, spec, transport, connection, frames, values, control, adoptChild };
+    const parts = { request, spec, transport, connection, frames, values, control, locator, adoptChild };
     followEvents(connection, hooks, info, listener, transport);
     Object.assign(hooks, engine.adapter.createSession(parts));
     if (hooks.childLaunchSpec)

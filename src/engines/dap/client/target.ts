@@ -75,8 +75,8 @@ function capabilitiesOf(parts: TargetParts): Partial<Capabilities> {
     connection.capabilities.supportsGotoTargetsRequest && !all.writeRegister
       ? (location, thread) => control.jump(location, thread)
       : jumpByRegister(all, (stop) => control.reportStop(stop));
-  const { memory, registers, disassembly, commands, sources } = all;
-  return info.origin === "dump" ? { memory, registers, disassembly, commands, sources } : all;
+  const { memory, registers, disassembly, commands, sources, tasks } = all;
+  return info.origin === "dump" ? { memory, registers, disassembly, commands, sources, tasks } : all;
 }
 
 function breakpointsOf({ hooks, control, breakpoints }: TargetParts): Breakpoints {

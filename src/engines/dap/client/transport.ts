@@ -46,6 +46,8 @@ export interface LaunchSpec {
   resumeBefore?: Disposition[];
   /** Of the program's output, where the adapter has chosen it. */
   encoding?: string;
+  /** As for a target. */
+  libraryFolders?: string[];
   /** Folders that are removed with the session. */
   scratch?: string[];
   /** What the user should know of how the adapter was chosen. Shown as debug output. */
@@ -75,7 +77,7 @@ export class Transport {
   /** With `abandon`, the messages go through a detach proxy, which does that to the target if the server is killed. */
   constructor(
     private readonly spec: LaunchSpec,
-    private readonly output: (output: Output) => void,
+    readonly output: (output: Output) => void,
     abandon: Disposition | undefined,
     encoding: string,
   ) {

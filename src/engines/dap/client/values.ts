@@ -25,6 +25,9 @@ export interface ValueHooks {
   expressionEffects?(expression: string): Effect[];
   /** As for a target. */
   mayProveToExecute?(expression: string): boolean;
+  /** For text that the adapter would get wrong in this frame. Undefined leaves it to the adapter. */
+  evaluateItself?(expression: string, place: FrameRef, mayExecute: boolean): Promise<Variable | undefined>;
+  evaluatesItself?(expression: string, place: FrameRef): Promise<boolean>;
   /** Makes a read into text that checks itself as it runs. */
   checkedRead?(expression: string): string;
   /** The error for a read that the adapter, or that check, stopped with this complaint. */
@@ -39,6 +42,8 @@ export interface ValueHooks {
   condition?(written: string): string;
   /** Whether a value, as the adapter shows it, makes a condition true. */
   isTrue?(value: string): boolean;
+  /** Shown after a frame's locals. */
+  outerValues?(place: FrameRef): Promise<Variable[]>;
   /** Tidies a variable; undefined hides it. */
   variable?(variable: Variable): Variable | undefined;
   /** For an adapter that does not page as the protocol says. Undefined leaves this value to the protocol. */
@@ -77,7 +82,7 @@ export class Values {
     return this.withScopes(place, async (scopes) => {
       const own = scopes.filter(({ name, expensive }) => !expensive && !NOT_LOCAL.test(name));
       const lists = await Promise.all(own.map(({ variablesReference }) => this.list({ variablesReference })));
-      return this.describeAll(lists.flat(), place);
+      return [...this.describeAll(lists.flat(), place), ...((await this.hooks.outerValues?.(place)) ?? [])];
     });
   }
 
@@ -107,6 +112,8 @@ export class Values {
   async evaluate(written: string, place: FrameRef, call?: CallContext, how: Evaluating = {}): Promise<Variable> {
     const { mayExecute = false, isCondition } = how;
     const hooks = this.hooks;
+    const own = await hooks.evaluateItself?.(written, place, mayExecute);
+    if (own) return { ...own, name: written };
     const unchecked = mayExecute && hooks.mayProveToExecute?.(written) === true;
     const reads = !unchecked && isRead(hooks.expressionEffects?.(written) ?? UNPROVEN_EXPRESSION);
     const checked = (reads && hooks.checkedRead?.(written)) || written;

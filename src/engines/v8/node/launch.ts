@@ -4,7 +4,7 @@ import { RingsideError } from "../../../base/errors.ts";
 import { existing } from "../../../os/files.ts";
 import { createScratch } from "../../../os/scratch.ts";
 import type { OpenContext } from "../../../target/descriptor.ts";
-import type { LaunchRequest } from "../../../target/requests.ts";
+import { type LaunchRequest, NO_RUNNER } from "../../../target/requests.ts";
 import type { Target } from "../../../target/target.ts";
 import { isLibrary } from "../scripts.ts";
 import type { V8Settings } from "../settings.ts";
@@ -18,8 +18,6 @@ import { type Announcement, Program } from "./program.ts";
 import { invocationOf, withProjectPrograms } from "./runtime.ts";
 
 const CHILD_MS = 30_000;
-const NO_RUNNER =
-  "No test began in a runner that debug_test knows, so it could not stop at a failure. For another runner, use debug_launch with break_at.\n";
 
 /** A script is itself the session. A command is a session that holds one for each Node process that it starts. */
 export async function launchNode(

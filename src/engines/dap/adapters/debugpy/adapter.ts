@@ -1,13 +1,17 @@
+import * as z from "zod";
+import { orElse } from "../../../../base/errors.ts";
 import { functionName } from "../../../../target/locations.ts";
 import type { Crash, Variable } from "../../../../target/model.ts";
 import type { Adapter } from "../../client/adapter.ts";
 import type { ExceptionInfo } from "../../client/execution.ts";
 import { callsPythonBuiltin, pythonEffects } from "../../guard/python.ts";
 import type { Stopped } from "../../protocol/messages.ts";
-import { childrenOf, commandLineOf, extend, filtersOf, returnedValue } from "./extend.ts";
+import { ask } from "./ask.ts";
+import { pythonCapabilities } from "./capabilities.ts";
+import { childrenOf, commandLineOf, extend, filtersOf, moduleValues, returnedValue } from "./extend.ts";
 import { childLaunchSpec, launchSpec } from "./launch-spec.ts";
 import { checkedRead, notARead } from "./reads.ts";
-import { testFailure } from "./tests.ts";
+import { noteUnknownRunner, runningTest, testFailure } from "./tests.ts";
 
 /** The last part of the name in a function's, class's or module's repr. */
 const DEFINED_AS = /^<(?:function|bound method|built-in (?:function|method)|class|module|enum) '?(?:[\w.<>]*\.)?(\w+)/;
@@ -29,6 +33,7 @@ export const createAdapter = (settings: Parameters<typeof launchSpec>[1]): Adapt
   createSession(parts) {
     let isExtended = false;
     parts.connection.on("debugpyAttach", parts.adoptChild);
+    noteUnknownRunner(parts);
     return {
       async prepare(call) {
         isExtended = await extend(parts, call);
@@ -36,6 +41,11 @@ export const createAdapter = (settings: Parameters<typeof launchSpec>[1]): Adapt
       commandLine: () => commandLineOf(parts),
       childLaunchSpec: (configuration) => childLaunchSpec(configuration, parts.spec),
       testFailure: (stopped, thread) => testFailure(parts, stopped, thread),
+      runningTest: (thread) => runningTest(parts, thread),
+      capabilities: () => (isExtended ? pythonCapabilities(parts) : {}),
+      outerValues: async (place) => (isExtended ? moduleValues(parts, place).catch(orElse([])) : []),
+      showsLibraryFrames: true,
+      isCollapsible: () => true,
       exceptionFilters: { always: ["uncaught"], thrown: ["raised"] },
       setsBreakpointsWhileRunning: true,
       endsWhatItLaunched: true,
@@ -54,7 +64,13 @@ export const createAdapter = (settings: Parameters<typeof launchSpec>[1]): Adapt
       children: async (parent, offset, count) =>
         isExtended ? childrenOf(parts.values, parent, offset, count) : undefined,
       returned: async (_, place) => (isExtended ? returnedValue(parts.values, place) : undefined),
-      crash: async (stopped, info) => crashOf(stopped, await info()),
+      async crash(stopped, info) {
+        const crash = crashOf(stopped, await info());
+        const mayBeGroup = isExtended && /sub-exception|Group$/.test(`${crash.summary} ${crash.code}`);
+        const asked = mayBeGroup && ask(parts, stopped.threadId ?? 0, ["groups", "members()"], z.array(z.string()));
+        const members = asked ? await asked.catch(orElse([])) : [];
+        return { ...crash, details: members.map((value) => ({ label: "sub-exception", value })) };
+      },
     };
   },
 });

@@ -15,7 +15,7 @@ const PYTHON = /\b(?:python|pypy)[\d.]*[dtw]?(?:\s|$)/i;
 
 export const debugpy: EngineDescriptor = {
   name: "debugpy",
-  capabilities: [...LIVE_CAPABILITIES, "jump"],
+  capabilities: [...LIVE_CAPABILITIES, "jump", "tasks", "heap"],
   settings,
   testRunners: {
     names: ["pytest", "unittest"],

@@ -9,9 +9,15 @@ import type { Parent, Values } from "../../client/values.ts";
 import failures from "./failures.py";
 import filters from "./filters.py";
 import functions from "./functions.py";
+import groups from "./groups.py";
+import heap from "./heap.py";
 import install from "./install.py";
+import libraries from "./libraries.py";
+import names from "./names.py";
 import { READS_MODULE, READS_SOURCE } from "./reads.ts";
 import returns from "./returns.py";
+import signals from "./signals.py";
+import tasks from "./tasks.py";
 import { FAILURES_MODULE } from "./tests.ts";
 import threads from "./threads.py";
 import values from "./values.py";
@@ -28,6 +34,12 @@ export async function extend(parts: Parts, call: CallContext): Promise<boolean> 
   const scope = {
     SOURCES: {
       _ringside_values: values,
+      _ringside_libraries: libraries,
+      _ringside_names: names,
+      _ringside_tasks: tasks,
+      _ringside_groups: groups,
+      _ringside_signals: signals,
+      _ringside_heap: heap,
       _ringside_threads: threads,
       _ringside_returns: returns,
       _ringside_functions: functions,
@@ -61,15 +73,27 @@ export async function childrenOf(
     const call = (name: string) => reader.raw(`__import__("_ringside_values").${name}(${where.join()})`, place);
     const found = PageNames.parse(JSON.parse((await call("page_names")).result));
     if (!found) return undefined;
-    const { names, total } = found;
+    const { names: labels, total } = found;
     const items = await reader.list({ variablesReference: (await call("page_items")).variablesReference });
-    const named = names.flatMap((name, index) => {
+    const named = labels.flatMap((name, index) => {
       const item = items.find((candidate) => candidate.name === `'${index}'`);
       return item ? { ...item, name, evaluateName: undefined } : [];
     });
     variables.push(...reader.describeAll(named, place));
     if (done + ITEMS_AT_ONCE >= Math.min(count, total - offset)) return { variables, total };
   }
+}
+
+/** Those that the frame's function uses. */
+export async function moduleValues({ values: reader, frames }: Parts, place: FrameRef): Promise<Variable[]> {
+  const expression = `__import__("_ringside_names").module_values(${await frames.idOf(place)})`;
+  const { variablesReference } = await reader.raw(expression, place);
+  const items = variablesReference > 0 ? await reader.list({ variablesReference }) : [];
+  const named = items.flatMap((item) => (item.name.startsWith("'") ? { ...item, name: item.name.slice(1, -1) } : []));
+  return reader.describeAll(
+    named.map((item) => ({ ...item, evaluateName: item.name })),
+    place,
+  );
 }
 
 export async function returnedValue(reader: Values, place: FrameRef): Promise<Variable | undefined> {

@@ -3,7 +3,6 @@
 The runner decides what a failure is, so that an expected or a skipped one is never a stop. PYTEST_DONT_REWRITE
 """
 import ast
-import json
 import linecache
 import re
 import sys
@@ -12,6 +11,8 @@ import traceback
 import unittest
 
 from _pydevd_bundle import pydevd_constants
+from _pydevd_bundle.pydevd_comm_constants import CMD_RETURN
+from _pydevd_bundle.pydevd_net_command import NetCommand
 
 MAX_TEXT = 2000
 EQUALITIES = ("assertEqual", "assertAlmostEqual", "assertCountEqual")
@@ -19,13 +20,7 @@ EXPECTATION = re.compile(r"expected|^want|^approx$", re.IGNORECASE)
 
 current = None
 compared = None
-
-
-class Report:
-    """The debugger answers with a repr."""
-
-    def __repr__(self):
-        return json.dumps(current)
+running = None
 
 
 def shown(value, render=repr):
@@ -113,6 +108,11 @@ def stop(test, function, error):
             py_db.enable_tracing()
 
 
+def announce_runner():
+    event = {"type": "event", "event": "ringside/runnerBegan", "body": {}}
+    pydevd_constants.get_global_debugger().writer.add_command(NetCommand(CMD_RETURN, 0, event, is_json=True))
+
+
 def pytest_load_initial_conftests(early_config, args):
     """pytest-cov would take the place of the debugger's tracing, and no breakpoint would stop."""
     if getattr(early_config.known_args_namespace, "cov_source", None):
@@ -126,7 +126,8 @@ pytest_load_initial_conftests.pytest_impl = {"hookwrapper": True}
 
 
 def pytest_configure(config):
-    """pytest-xdist's workers would not have this module."""
+    announce_runner()
+    # pytest-xdist's workers would not have this module.
     if hasattr(config.option, "numprocesses"):
         config.option.numprocesses, config.option.dist, config.option.tx = 0, "no", []
 
@@ -136,9 +137,22 @@ def pytest_assertrepr_compare(op, left, right):
     compared = (list(traceback.walk_stack(sys._getframe())), (left, right)) if op == "==" else None
 
 
+def pytest_timeout_set_timer(item, settings):
+    """pytest-timeout's clock would run on at a stop."""
+    return True
+
+
+pytest_timeout_set_timer.pytest_impl = {"optionalhook": True, "tryfirst": True}
+
+
+def pytest_runtest_logstart(nodeid):
+    global running
+    running = nodeid
+
+
 def pytest_runtest_logfinish():
-    global compared
-    compared = None
+    global compared, running
+    compared = running = None
 
 
 def pytest_exception_interact(node, call, report):
@@ -161,7 +175,27 @@ def add_subtest(original, result, test, subtest, error):
     return original(result, test, subtest, error)
 
 
+def start_run(original, result):
+    announce_runner()
+    return original(result)
+
+
+def start_test(original, result, test):
+    global running
+    running = test.id()
+    return original(result, test)
+
+
+def stop_test(original, result, test):
+    global running
+    running = None
+    return original(result, test)
+
+
 def install(wrap):
+    wrap(unittest.TestResult, "startTestRun", start_run)
+    wrap(unittest.TestResult, "startTest", start_test)
+    wrap(unittest.TestResult, "stopTest", stop_test)
     wrap(unittest.TestResult, "addFailure", add_failure)
     wrap(unittest.TestResult, "addError", add_failure)
     wrap(unittest.TestResult, "addSubTest", add_subtest)

@@ -13,6 +13,7 @@ import { system32 } from "../../../../os/windows-registry.ts";
 import { check, type Finding, versioned } from "../../../../target/doctor.ts";
 
 const PROBE_MS = 10_000;
+const LIBRARY_FOLDER = /[\\/](?:python3\.\d+t?|Lib|(?:site|dist)-packages)$/i;
 const ENVIRONMENT_NAMES = [".venv", "venv", "env", ".conda"];
 /** The working folder leaves the import path first: it may be an untrusted project. */
 const PROBE = [
@@ -20,7 +21,7 @@ const PROBE = [
   "sys.path[:] = [entry for entry in sys.path if entry]",
   "import importlib.util, json",
   "spec = importlib.util.find_spec('debugpy')",
-  "print(json.dumps([sys.executable, '%d.%d' % sys.version_info[:2], spec and spec.origin]))",
+  "print(json.dumps([sys.executable, '%d.%d' % sys.version_info[:2], spec and spec.origin, *sys.path]))",
 ].join("; ");
 
 interface Python {
@@ -28,12 +29,16 @@ interface Python {
   version: string;
   /** The folder of its debugpy package. */
   debugpy: string | undefined;
+  /** Its own library's folder, and those of installed packages. */
+  libraries: string[];
 }
 
 export interface Pythons {
   program: string;
   adapter: string;
   debugpy: string;
+  /** The program's. */
+  libraries: string[];
 }
 
 /** `named` is the user's choice. `folders` are the project's, searched upwards for a virtual environment. */
@@ -47,7 +52,7 @@ export async function findPythons(named: string | undefined, folders: string[], 
       detail: named ?? chosen,
       next: "Recreate the virtual environment, or correct adapters.python.pythonPath or launch.json's python.",
     });
-  if (own?.debugpy) return { program: own.path, adapter: own.path, debugpy: own.debugpy };
+  if (own?.debugpy) return { program: own.path, adapter: own.path, debugpy: own.debugpy, libraries: own.libraries };
 
   let first = own;
   let lender: Python | undefined;
@@ -60,7 +65,10 @@ export async function findPythons(named: string | undefined, folders: string[], 
     if (fits || !lender) lender = python;
     if (fits) break;
   }
-  if (lender?.debugpy) return { program: (own ?? lender).path, adapter: lender.path, debugpy: lender.debugpy };
+  if (lender?.debugpy) {
+    const { path: program, libraries } = own ?? lender;
+    return { program, adapter: lender.path, debugpy: lender.debugpy, libraries };
+  }
   throw new RingsideError("ENGINE_MISSING", first ? "No Python here has debugpy." : "Python was not found.", {
     detail: first && `"${first.path}" -m pip install debugpy`,
     next: `${first ? "Run" : "Install Python 3, then run"} \`python -m pip install debugpy\` (Debian and Ubuntu: \`apt install python3-debugpy\`).`,
@@ -125,8 +133,11 @@ async function probe(python: string, { signal }: CallContext): Promise<Python | 
   try {
     const stdout = await runProbe(python, signal);
     // A sitecustomize module may print first.
-    const [path, version, origin]: [string, string, string | null] = JSON.parse(stdout.slice(stdout.lastIndexOf('["')));
-    return { path, version, debugpy: origin ? dirname(origin) : undefined };
+    const [path, version, origin, ...folders]: [string, string, string | null, ...string[]] = JSON.parse(
+      stdout.slice(stdout.lastIndexOf('["')),
+    );
+    const libraries = folders.filter((folder) => LIBRARY_FOLDER.test(folder));
+    return { path, version, debugpy: origin ? dirname(origin) : undefined, libraries };
   } catch {
     if (signal.aborted) throw new RingsideError("CANCELLED", "The call was cancelled.");
     return undefined;

@@ -54,6 +54,7 @@ async function launch(request: LaunchRequest, configured: string | undefined, ca
   return {
     start: startOf({ ...pythons, debugpy }),
     scratch,
+    libraryFolders: pythons.libraries,
     encoding: setsEncoding ? "utf-8" : undefined,
     verb: "launch",
     arguments: {

@@ -12,7 +12,8 @@ export function checkedRead(expression: string, isInstalled: boolean): string {
   const read = isInstalled
     ? `__import__("${READS_MODULE}").read`
     : `(lambda scope: ${BUILTINS}.exec(${JSON.stringify(source)}, scope) or scope["read"])({})`;
-  return `${read}(${JSON.stringify(expression)}, ${BUILTINS}.locals(), ${BUILTINS}.globals())`;
+  const text = `${isInstalled ? '__import__("_ringside_names").mangled' : ""}(${JSON.stringify(expression)})`;
+  return `${read}(${text}, ${BUILTINS}.locals(), ${BUILTINS}.globals())`;
 }
 
 export function notARead(complaint: string): RingsideError | undefined {

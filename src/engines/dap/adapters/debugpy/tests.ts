@@ -4,9 +4,10 @@ import * as z from "zod";
 import { invalid } from "../../../../base/errors.ts";
 import { findPrograms } from "../../../../os/find-program.ts";
 import type { Stop } from "../../../../target/model.ts";
-import { isTestRun, type LaunchRequest } from "../../../../target/requests.ts";
+import { isTestRun, type LaunchRequest, NO_RUNNER } from "../../../../target/requests.ts";
 import type { Parts } from "../../client/adapter.ts";
 import type { Stopped } from "../../protocol/messages.ts";
+import { ask } from "./ask.ts";
 
 export const FAILURES_MODULE = "_ringside_failures";
 const SCRIPT = /\.py$/i;
@@ -20,6 +21,12 @@ const Failure = z
     line: z.number(),
   })
   .nullable();
+
+declare module "../../protocol/messages.ts" {
+  interface Events {
+    "ringside/runnerBegan": object;
+  }
+}
 
 /** The same run, as the launch of a module, or of a script that runs unittest as Django's manage.py does. */
 export function asModule(request: LaunchRequest): LaunchRequest {
@@ -62,11 +69,25 @@ export async function testFailure(parts: Parts, { reason }: Stopped, thread: num
   if (reason !== "exception" || !isTestRun(parts.request)) return undefined;
   const frames = await parts.frames.raw(thread, DEPTH);
   if (frames.length === 0) return undefined;
-  const answer = await parts.values.raw(`__import__("${FAILURES_MODULE}").Report()`, { thread, frame: 0 });
-  const failure = Failure.parse(JSON.parse(answer.result));
+  const failure = await ask(parts, thread, ["failures", "current"], Failure);
   if (!failure) return undefined;
   const { code, message, details } = failure;
   const frame = frames.findIndex(({ name, line }) => line === failure.line && name.startsWith(failure.function));
   const crash = { code, summary: message ? `${code}: ${message}` : code, details };
   return { reason: "test failure", thread, frame: frame < 0 ? undefined : frame, crash };
+}
+
+export async function runningTest(parts: Parts, paused: number): Promise<Pick<Stop, "test" | "thread"> | undefined> {
+  const test = isTestRun(parts.request) && (await ask(parts, paused, ["failures", "running"], z.string().nullable()));
+  if (!test) return undefined;
+  return { test, thread: (await parts.frames.threads()).find(({ name }) => name === "MainThread")?.id ?? paused };
+}
+
+/** A script may turn out to run neither runner. */
+export function noteUnknownRunner({ request, spec, connection, transport }: Parts): void {
+  let hasBegun = !isTestRun(request) || spec.verb !== "launch";
+  connection.on("ringside/runnerBegan", () => {
+    hasBegun = true;
+  });
+  connection.on("exited", () => hasBegun || transport.output({ stream: "log", text: NO_RUNNER }));
 }

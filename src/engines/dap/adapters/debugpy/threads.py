@@ -68,18 +68,29 @@ def track_frames(original, manager, py_db, borrowing=False):
 
 def stack_message(original, factory, py_db, seq, thread_id, frame, *rest, **options):
     if py_db.suspended_frames_manager.get_frames_list(thread_id) is None:
+        libraries().stop_anywhere(True)
         stop.first_asked = stop.first_asked or time.monotonic()
         if time.monotonic() - stop.first_asked >= STACK_WAIT:
             borrow(py_db, thread_id, frame)
     message = original(factory, py_db, seq, thread_id, frame, *rest, **options)
-    if message is None or thread_id not in stop.trackers:
+    awaiting = getattr(py_db.suspended_frames_manager.get_frames_list(thread_id), "awaiting", ())
+    if message is None or not (awaiting or thread_id in stop.trackers):
         return message
-    for innermost in message.as_dict["body"]["stackFrames"][:1]:
+    frames = message.as_dict["body"]["stackFrames"]
+    for innermost in frames[: thread_id in stop.trackers]:
         innermost["inNativeCall"] = True
+    for one in frames:
+        if pydevd_base_schema.BaseSchema._translate_id_from_dap(one["id"]) in map(id, awaiting):
+            one["isAsync"] = True
     return NetCommand(CMD_RETURN, 0, message.as_dict, is_json=True)
 
 
+def libraries():
+    return sys.modules["_ringside_libraries"]
+
+
 def pause(original, api, py_db, *rest, **options):
+    libraries().stop_anywhere(True)
     original(api, py_db, *rest, **options)
     py_db.timeout_tracker.call_on_timeout(PAUSE_WAIT, announce_pause, kwargs={"py_db": py_db, "asked_in": stop})
 
@@ -98,6 +109,7 @@ def announce_pause(py_db, asked_in):
 
 def resume(original, *arguments, **options):
     global stop
+    libraries().stop_anywhere(False)
     with lock:
         for thread_id in list(stop.trackers):
             give_back(thread_id)
@@ -138,7 +150,7 @@ def cancel(_processor, _py_db, request):
 def add_exception_breakpoint(original, api, py_db, *rest, **options):
     """Functions that have run before are remembered as not worth tracing, and would raise unseen."""
     original(api, py_db, *rest, **options)
-    (getattr(py_db, "_clear_skip_caches", None) or py_db._clear_caches)()
+    libraries().forget_filtering(py_db)
 
 
 def free_forked_child():

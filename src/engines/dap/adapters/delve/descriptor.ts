@@ -12,7 +12,7 @@ const configured = (given: EngineSettings) => settingsOf(settings, given).go ?? 
 
 export const delve: EngineDescriptor = {
   name: "delve",
-  capabilities: [...LIVE_CAPABILITIES, "memory", "registers", "disassembly"],
+  capabilities: [...LIVE_CAPABILITIES, "memory", "registers", "disassembly", "tasks"],
   settings,
   testRunners: {
     names: ["go test"],

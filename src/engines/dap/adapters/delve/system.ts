@@ -1,4 +1,5 @@
 import type { Frame } from "../../../../target/model.ts";
+import type { Parts } from "../../client/adapter.ts";
 import type { P } from "../../protocol/messages.ts";
 
 const STANDARD =
@@ -22,4 +23,10 @@ export function isSystem({ function: name = "", source }: Pick<Frame, "function"
 
 export function isOwn({ name, source, line }: P.StackFrame): boolean {
   return !isSystem({ function: name, source: source?.path ? { file: source.path, line } : undefined });
+}
+
+export async function recordedFiles({ connection }: Parts, name: string): Promise<string[]> {
+  const expression = `dlv sources (^|/)${name.replace(/\W/g, ".")}$`;
+  const files = (await connection.request("evaluate", { expression, context: "repl" })).result.split("\n");
+  return files.filter(Boolean);
 }

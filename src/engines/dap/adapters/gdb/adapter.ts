@@ -1,4 +1,5 @@
 // gdb's own adapter, with the Python in gdb/extension loaded into it for what that lacks.
+import { orElse } from "../../../../base/errors.ts";
 import { nativeNames } from "../../../../target/locations.ts";
 import type { Crash } from "../../../../target/model.ts";
 import {
@@ -10,8 +11,8 @@ import {
 import { signalCrash } from "../../../common/crash/posix/signals.ts";
 import type { Adapter, Parts } from "../../client/adapter.ts";
 import { disassemblyOf } from "../../client/capabilities.ts";
-import { nativeEffects } from "../../guard/expressions.ts";
 import { isCollapsible, isSystem } from "../../native/frames.ts";
+import { atFirstRustFrame, effectsWithRust, readsOnlyAsRust, rustHooks, rustPrinters } from "../../native/rust.ts";
 import type { Stopped } from "../../protocol/messages.ts";
 import { gdbCapabilities, mayCall } from "./capabilities.ts";
 import { launchSpec } from "./launch-spec.ts";
@@ -20,7 +21,11 @@ export const createAdapter = (settings: Parameters<typeof launchSpec>[1]): Adapt
   launchSpec: (request, call) => launchSpec(request, settings, call),
   createSession: (parts) => ({
     exceptionFilters: { always: [], thrown: ["throw"] },
-    expressionEffects: nativeEffects,
+    ...rustHooks(parts),
+    prepare: async () => atFirstRustFrame(parts, () => loadRustPrinters(parts)),
+    expressionEffects: effectsWithRust,
+    mayProveToExecute: readsOnlyAsRust,
+    recordedFiles: async (name) => (await parts.connection.request("ringside/sourceFiles", { name })).files,
     context: (expression) => (mayCall(expression) ? "watch" : "hover"),
     isTrue: (value) => !/^(?:false|0|0x0|-0)(?:$| )/.test(value),
     frame: (frame) => (frame.function === "???" ? { ...frame, function: undefined } : frame),
@@ -45,6 +50,11 @@ export const createAdapter = (settings: Parameters<typeof launchSpec>[1]): Adapt
     capabilities: () => gdbCapabilities(parts),
   }),
 });
+
+async function loadRustPrinters({ connection, spec }: Parts): Promise<void> {
+  const [file] = (await rustPrinters(spec.scratch?.[0] ?? "", "gdb_lookup.py")) ?? [];
+  if (file) await connection.request("ringside/rustPrinters", { file }).catch(orElse(undefined));
+}
 
 const FRAMES_TO_CAUSE = 32;
 

@@ -15,6 +15,8 @@ declare module "../../protocol/messages.ts" {
       { names: string[] } | { file: string; line: number },
       { places: { address: string; module: string }[] },
     ];
+    "ringside/sourceFiles": [{ name: string }, { files: string[] }];
+    "ringside/rustPrinters": [{ file: string }, unknown];
     "ringside/stopAtLoads": [{ on: boolean }, unknown];
     "ringside/regions": [object, { regions: { start: string; end: string; access: string; name: string }[] }];
     "ringside/find": [{ pattern: string; start: string; end: string; limit: number }, { matches: string[] }];

@@ -2,12 +2,13 @@ import { RingsideError } from "../../../../base/errors.ts";
 import { nativeNames } from "../../../../target/locations.ts";
 import { mayNeedCall } from "../../../common/guards/lldb-command.ts";
 import type { Adapter } from "../../client/adapter.ts";
-import { isNativeRead, nativeEffects } from "../../guard/expressions.ts";
+import { isNativeRead } from "../../guard/expressions.ts";
 import { isCollapsible, isSystem } from "../../native/frames.ts";
+import { effectsWithRust, readsOnlyAsRust, rustHooks } from "../../native/rust.ts";
 import { command, commandsOf } from "./commands.ts";
 import { filtersOf } from "./filters.ts";
 import { launchSpec } from "./launch-spec.ts";
-import { machineCapabilities } from "./machine.ts";
+import { machineCapabilities, recordedFiles } from "./machine.ts";
 import { tidyFrame } from "./names.ts";
 import { pauseBySignal } from "./pause.ts";
 import { supplyRequests } from "./requests.ts";
@@ -30,8 +31,10 @@ export const createAdapter = (settings: Parameters<typeof launchSpec>[1]): Adapt
       ...stopHooks(parts),
       capabilities: () => capabilities,
       exceptionFilters: { always: [], thrown: ["cpp_throw"] },
-      expressionEffects: nativeEffects,
-      mayProveToExecute: mayNeedCall,
+      ...rustHooks(parts),
+      expressionEffects: effectsWithRust,
+      mayProveToExecute: (expression) => mayNeedCall(expression) || readsOnlyAsRust(expression),
+      recordedFiles: (name) => recordedFiles(parts, name),
       // Its hover is made to run nothing, by values.ts.
       context: (expression, mayExecute) => (mayExecute || !isNativeRead(expression) ? "watch" : "hover"),
       countsChildrenTo: MAX_UNPAGED,

@@ -163,3 +163,9 @@ export async function locate(parts: Parts, at: NamedLocation): Promise<bigint | 
   }
   return undefined;
 }
+
+export async function recordedFiles(parts: Parts, name: string): Promise<string[]> {
+  const printed = await command(parts, `image dump line-table ${quoted(name)}`);
+  const paths = Array.from(printed.matchAll(/^Line table for (.+) in `/gm), ([, path = ""]) => path);
+  return [...new Set(paths)];
+}

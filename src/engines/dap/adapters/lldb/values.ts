@@ -1,25 +1,26 @@
 // Expressions, and previews of values.
-import { existsSync } from "node:fs";
+import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { CallContext } from "../../../../base/async.ts";
 import { EngineRefusal, orElse } from "../../../../base/errors.ts";
 import { clipped } from "../../../../base/strings.ts";
-import { findPrograms } from "../../../../os/find-program.ts";
-import { outputOf } from "../../../../os/run.ts";
 import type { Variable } from "../../../../target/model.ts";
 import { needsCall } from "../../../common/guards/lldb-command.ts";
 import type { Parts } from "../../client/adapter.ts";
 import { refusal } from "../../client/connection.ts";
+import { atFirstRustFrame, rustPrinters } from "../../native/rust.ts";
 import type { P } from "../../protocol/messages.ts";
 import { command, ESCAPE, quoted } from "./commands.ts";
+import references from "./rust_references.py";
 
 const PREVIEWED_ITEMS = 5;
 const PREVIEWS_IN_A_LIST = 12;
 export const MAX_UNPAGED = 2000;
 const ITEM_LENGTH = 40;
-const RUSTC_MS = 10_000;
 
-export function tidyVariable(variable: Variable): Variable {
+export function tidyVariable(variable: Variable): Variable | undefined {
+  // This is how a function without locals is listed.
+  if (variable.name === "<error>") return undefined;
   // LLDB previews what a null pointer would point to.
   if (/^0x0+(?: |$)/.test(variable.value) && variable.type?.includes("*"))
     return { ...variable, value: "0x0", handle: undefined };
@@ -44,7 +45,7 @@ export function fixValues(parts: Parts, scratch: string): void {
   /** A container's own summary is only its size. */
   async function preview(value: string, variablesReference: number): Promise<string> {
     if (inDoubt(value)) return reread(value);
-    const size = Number(/^size=(\d+)$/.exec(value)?.[1]);
+    const size = Number(/^(?:0x\w+ )?size=(\d+)$/.exec(value)?.[1]);
     if (!size || !variablesReference) return value;
     const count = Math.min(size, PREVIEWED_ITEMS);
     const items = (await list({ variablesReference, start: 0, count }).catch(orElse(undefined)))?.variables ?? [];
@@ -92,25 +93,15 @@ export function fixValues(parts: Parts, scratch: string): void {
     };
   });
 
-  let formatters: Promise<void> | undefined;
-  connection.replace("stackTrace", (send) => async (args, call) => {
-    const answer = await send(args, call);
-    if (answer.stackFrames?.some(({ source }) => source?.path?.endsWith(".rs")))
-      formatters ??= loadRustFormatters(parts, scratch);
-    await formatters;
-    return answer;
-  });
+  atFirstRustFrame(parts, () => loadRustFormatters(parts, scratch));
 }
 
-/** From the operator's default toolchain: rustc is asked in our own folder, where no project can name another. */
-async function loadRustFormatters(parts: Parts, cwd: string): Promise<void> {
-  const [rustc] = findPrograms("rustc");
-  if (!rustc) return;
-  const options = { cwd, timeout: RUSTC_MS, env: { RUSTUP_AUTO_INSTALL: "0" } };
-  const sysroot = await outputOf(rustc, ["--print", "sysroot"], options).catch(() => undefined);
-  if (!sysroot) return;
-  const folder = join(sysroot.trim(), "lib", "rustlib", "etc");
-  const steps = { "lldb_lookup.py": "command script import", lldb_commands: "command source --silent-run true" };
-  for (const [file, load] of Object.entries(steps))
-    if (existsSync(join(folder, file))) await command(parts, `${load} ${quoted(join(folder, file))}`);
+async function loadRustFormatters(parts: Parts, scratch: string): Promise<void> {
+  const [lookup, commands] = (await rustPrinters(scratch, "lldb_lookup.py", "lldb_commands")) ?? [];
+  if (!lookup || !commands) return;
+  const own = join(scratch, "ringside_rust.py");
+  await writeFile(own, references);
+  await command(parts, `command script import ${quoted(lookup)}`);
+  await command(parts, `command source --silent-run true ${quoted(commands)}`);
+  await command(parts, `command script import ${quoted(own)}`);
 }

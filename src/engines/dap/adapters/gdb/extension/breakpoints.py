@@ -1,6 +1,7 @@
 """Data breakpoints, and the reason why a breakpoint did not bind."""
 
 import os
+import re
 from contextlib import suppress
 
 import gdb
@@ -14,9 +15,14 @@ REGISTER_BYTES = 8
 _watchpoints = {}
 
 
-def _has_code(path):
-    name = os.path.basename(path)
-    return any(os.path.basename(one["file"]) == name for one in gdb.execute_mi("-file-list-exec-source-files")["files"])
+def _files_named(name):
+    listed = gdb.execute_mi("-file-list-exec-source-files", "--basename", "--", re.sub(r"[^\w]", ".", name))
+    return sorted({one.get("fullname", one["file"]) for one in listed["files"] if os.path.basename(one["file"]) == name})
+
+
+@handles("ringside/sourceFiles")
+def source_files(*, name, **rest):
+    return {"files": _files_named(name)}
 
 
 def _explained(name, explain):
@@ -33,7 +39,7 @@ def _explained(name, explain):
 
 
 def _why_no_line(args):
-    if _has_code(args["source"]["path"]):
+    if _files_named(os.path.basename(args["source"]["path"])):
         return "the file has no code at or after this line, so it can never bind"
     return "no loaded code comes from this file; it binds only if a library with it loads (was it built with -g?)"
 

@@ -16,6 +16,8 @@ from .core import Calls, attempt, handles, on_resume, run, server, select_frame
 PANIC = "rust_panic"
 MAX_OUTPUT = 2**20
 FAULTS = ("SIGSEGV", "SIGBUS", "SIGILL", "SIGFPE", "SIGABRT", "SIGTRAP", "SIGSYS")
+# TRAP_BRKPT and TRAP_TRACE, which end a step.
+TRACING_TRAPS = (1, 2)
 WATCHPOINTS = (gdb.BP_WATCHPOINT, gdb.BP_HARDWARE_WATCHPOINT, gdb.BP_READ_WATCHPOINT, gdb.BP_ACCESS_WATCHPOINT)
 
 
@@ -63,6 +65,10 @@ def _describe(event):
         return {"reason": "ignore" if _is_expected(name) else "exception", "text": name}
     if getattr(event, "details", {}).get("reason") == "solib-event":
         return {"reason": "ignore"}
+    # gdb gives no reason at all for a trap that is the program's own.
+    is_trap = event is not None and not getattr(event, "details", True) and _number("$_siginfo.si_signo") == signal.SIGTRAP
+    if is_trap and not Pause.wanted and (_number("$_siginfo.si_code") or 0) not in TRACING_TRAPS:
+        return {"reason": "exception", "text": "SIGTRAP"}
     if not isinstance(event, gdb.BreakpointEvent):
         # After `finish`, the text names the entry of the value history that has the result.
         return {"reason": "pause" if Pause.wanted else "step", "text": _result_of(event)}

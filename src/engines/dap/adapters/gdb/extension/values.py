@@ -1,5 +1,8 @@
 """Values with one-line previews. gdb's own show nothing of a structure, and read a whole container to count it."""
 
+import os
+import sys
+from importlib import import_module
 from itertools import islice
 
 import gdb
@@ -103,6 +106,16 @@ def _listing(value, depth):
     return ("[%s]" if value.type.strip_typedefs().code == gdb.TYPE_CODE_ARRAY else "{%s}") % ", ".join(parts)
 
 
+def _rust_text(value, printer, limit):
+    """With no escapes, as LLDB shows one, so that both are compared in one way."""
+    if type(printer).__name__ not in ("StdStringProvider", "StdStrProvider"):
+        return None
+    text = printer.to_string()
+    size = max(0, min(text.length, limit))
+    read = bytes(gdb.selected_inferior().read_memory(text.address, size)) if size else b""
+    return '"%s"%s' % (read.decode(errors="replace"), "..." * (text.length > limit))
+
+
 def _preview(value, depth=0, limit=LOCAL_TEXT):
     try:
         value = _plain(value)
@@ -110,6 +123,9 @@ def _preview(value, depth=0, limit=LOCAL_TEXT):
             return "<optimized out>"
         kind = value.type.strip_typedefs()
         printer = gdb.default_visualizer(value)
+        text = _rust_text(value, printer, limit if depth else EVALUATED_TEXT)
+        if text is not None:
+            return text
         if printer and hasattr(printer, "children"):
             title = printer.to_string() if depth == 0 and hasattr(printer, "to_string") else None
             return ("%s " % title if isinstance(title, str) else "") + _listing(value, depth)
@@ -213,3 +229,17 @@ def address(*, expression, frameId, mayCall, **rest):
 def set_expression(*, expression, value, frameId, **rest):
     _evaluate("(%s) = (%s)" % (expression, value), frameId, False)
     return {"value": ""}
+
+
+@handles("ringside/rustPrinters")
+def rust_printers(*, file, **rest):
+    """Only those of the standard library's types: gdb's own form of the others is closer to the source."""
+    sys.path.append(os.path.dirname(file))
+    holder = type("Holder", (), {"pretty_printers": []})()
+    import_module("gdb_lookup").register_printers(holder)
+
+    def lookup(value):
+        printer = holder.pretty_printers[0](value)
+        return printer if type(printer).__name__.startswith("Std") else None
+
+    gdb.pretty_printers.append(lookup)
