@@ -17,7 +17,7 @@ export function isFields(value: unknown): value is Fields {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
-const objectsIn = (list: unknown): Fields[] => (Array.isArray(list) ? list.filter(isFields) : []);
+export const objectsIn = (list: unknown): Fields[] => (Array.isArray(list) ? list.filter(isFields) : []);
 
 export function findWorkspace(cwd: string | undefined, roots: string[]): string {
   if (cwd === undefined) return roots.find((root) => existsSync(fileIn(root))) ?? process.cwd();
@@ -66,7 +66,7 @@ function listed(items: unknown[]): string {
 }
 
 /** As in VS Code, a setting in the platform's block replaces the general one whole. */
-function forThisPlatform(fields: Fields): Fields {
+export function forThisPlatform(fields: Fields): Fields {
   // Under Wine too, cppvsdbg runs a Windows program.
   const onWindows = process.platform === "win32" || fields.type === "cppvsdbg";
   const block = fields[onWindows ? "windows" : process.platform === "darwin" ? "osx" : "linux"];

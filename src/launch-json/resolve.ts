@@ -3,10 +3,12 @@ import * as z from "zod";
 import { isLoopback, parseEndpoint } from "../base/endpoint.ts";
 import { invalid, RingsideError } from "../base/errors.ts";
 import { splitWords } from "../base/strings.ts";
+import type { BuildCommand } from "../os/build.ts";
 import type { Engines } from "../session/engines.ts";
 import { type Effect, pathEffects, UNPROVEN, urlEffects } from "../target/effects.ts";
 import { flag, type LaunchType, processId, type SetupCommand, word, words } from "../target/launch-type.ts";
 import type { AttachRequest, LaunchRequest } from "../target/requests.ts";
+import { buildOf, isCargos } from "./build.ts";
 import { Configuration } from "./configuration.ts";
 import { fromEnvFile, fromSettings } from "./environment.ts";
 import { findWorkspace, readConfiguration } from "./file.ts";
@@ -29,7 +31,16 @@ interface Resolved {
   shownEnv: Record<string, string>;
   envFiles: string[];
   setup: SetupCommand[];
+  builds: BuildCommand[];
   remarks: string[];
+}
+
+interface Surroundings {
+  engines: Engines;
+  roots: string[];
+  noninvasive: boolean;
+  /** The effect `host` is allowed, or a person can be asked for it. */
+  mayBuild: boolean;
 }
 
 const OPEN_FILE = /\$\{(?:file|relativeFile|fileBasename|fileBasenameNoExtension)\}/;
@@ -40,7 +51,7 @@ export async function resolveConfiguration(
   name: string,
   cwd: string | undefined,
   given: Overrides,
-  { engines, roots, noninvasive }: { engines: Engines; roots: string[]; noninvasive: boolean },
+  { engines, roots, noninvasive, mayBuild }: Surroundings,
 ): Promise<Resolved> {
   const workspace = findWorkspace(cwd, roots);
   const { fields, inputs } = readConfiguration(workspace, name);
@@ -53,9 +64,13 @@ export async function resolveConfiguration(
   const engine = given.engine ?? owner;
   const verb = configuration.essential("request", z.enum(["launch", "attach"])) ?? "launch";
   const attaching = verb === "attach" || type.attaches?.(configuration);
+  const needsCargo = !attaching && !given.subject && isCargos(configuration);
+  // Its path is known only once it is built.
+  const built = needsCargo && { subject: { form: "program", program: "what cargo builds" } as const };
   const { request, shownEnv } = attaching
     ? { request: attachRequest(configuration, type, given, noninvasive), shownEnv: {} }
-    : launchRequest(configuration, type, given);
+    : launchRequest(configuration, type, { ...given, ...built });
+  const build = attaching ? undefined : buildOf(configuration, needsCargo, mayBuild);
 
   // One engine's settings mean something else, or nothing, to another.
   if (engine === owner) type.settings?.(configuration, request.kind === "launch" ? request.program : undefined);
@@ -70,7 +85,8 @@ export async function resolveConfiguration(
     configuration.count((await engines.named(engine)?.commandEffects?.(command)) ?? UNPROVEN);
   const { effects, envFiles, setup } = configuration;
   return {
-    request: { ...request, engine },
+    request: { ...request, engine, ...(build && { prepare: build.prepare }) },
+    builds: build?.commands ?? [],
     effects: [...effects],
     shownEnv,
     envFiles,
@@ -120,12 +136,13 @@ function launchRequest(configuration: Configuration, type: LaunchType, given: Ov
   const usualFolder = type.runsBesideProgram ? undefined : configuration.workspace;
   const cwd = folder === undefined ? usualFolder : configuration.resolve(folder);
   // As in "Mocha Current File", where the file is an argument of the runner.
+  const { programKey = "program" } = type;
   const namesFile = (...keys: string[]) =>
     keys.some((key) => OPEN_FILE.test(JSON.stringify(configuration.peek(key) ?? "")));
   const isArgument =
-    given.subject?.form === "program" && !given.args && namesFile("args", "runtimeArgs") && !namesFile("program");
+    given.subject?.form === "program" && !given.args && namesFile("args", "runtimeArgs") && !namesFile(programKey);
   const replacing = isArgument ? undefined : given.subject;
-  if (replacing) for (const key of [...type.forms, "file"]) configuration.raw(key);
+  if (replacing) for (const key of [...type.forms, programKey, "file"]) configuration.raw(key);
   const subject = replacing ?? subjectOf(configuration, type, type.runsBesideProgram ? undefined : cwd);
   configuration.count(subject.form === "url" ? urlEffects(subject.program) : pathEffects(subject.program));
   configuration.count(pathEffects(cwd));
@@ -157,10 +174,12 @@ function launchRequest(configuration: Configuration, type: LaunchType, given: Ov
 }
 
 function subjectOf(configuration: Configuration, type: LaunchType, cwd: string | undefined) {
-  if (!configuration.has("program"))
-    configuration.refuse(["cargo"], "Build with cargo, and give the result as program.");
   for (const form of type.forms) {
-    const text = configuration.essential(form, word.min(1), `Give ${form} as well.`);
+    const text = configuration.essential(
+      (form === "program" && type.programKey) || form,
+      word.min(1),
+      `Give ${form} as well.`,
+    );
     if (text !== undefined) return { form, program: form === "program" ? configuration.resolve(text, cwd) : text };
   }
   const other = type.otherSubject?.(configuration);

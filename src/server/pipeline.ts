@@ -144,8 +144,8 @@ export class Pipeline {
       sourceRoots: caller.roots,
       observing: policy.observing,
       treats(effects, session) {
-        if (session.refuses(effects) || effects.some((effect) => policy.forbids(effect))) return "refuses";
-        if (policy.toConfirm(effects, session.target.info).length === 0) return "runs";
+        if (session?.refuses(effects) || effects.some((effect) => policy.forbids(effect))) return "refuses";
+        if (policy.toConfirm(effects, session?.target.info).length === 0) return "runs";
         return caller.canAsk ? "asks" : "refuses";
       },
       permit: (addition) => this.#permitAddition(addition, call),

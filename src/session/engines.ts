@@ -111,6 +111,6 @@ function unclaimed(request: OpenRequest, engines: string): RingsideError {
     });
   return new RingsideError("UNSUPPORTED", "That is not a program that any engine recognises.", {
     detail: request.program,
-    next: `Give an executable, a Python, JavaScript or TypeScript file, or a Go package; or give engine. ${engines}`,
+    next: `Give an executable, a Python, JavaScript or TypeScript file, or a Go package; or give engine. ${engines} For another language, see "Other adapters" in docs/languages.md.`,
   });
 }

@@ -41,6 +41,8 @@ export interface LaunchType {
   takes?(configuration: LaunchSettings): boolean;
   /** The settings that can name what to launch. */
   forms: readonly ("program" | "module" | "url")[];
+  /** The setting for `program`, where it has another name. */
+  programKey?: string;
   /** What to launch if none of those is there. */
   otherSubject?(configuration: LaunchSettings): Pick<LaunchRequest, "form" | "program"> | undefined;
   /** Whether it attaches although its `request` is `launch`. */

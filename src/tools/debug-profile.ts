@@ -2,7 +2,7 @@ import { rm, writeFile } from "node:fs/promises";
 import * as z from "zod";
 import { functionTimes } from "../analysis/profile/cpu.ts";
 import { newProfileFile, savedHeap } from "../analysis/profile/files.ts";
-import { summariseHeap } from "../analysis/profile/heap.ts";
+import { heapRetainers, summariseHeap } from "../analysis/profile/heap.ts";
 import { changesSince, leadingTypes, saveTypes } from "../analysis/profile/heap-types.ts";
 import { changesOf, leadingSites, type SiteChange } from "../analysis/profile/held.ts";
 import { recordingOf } from "../analysis/profile/recording.ts";
@@ -104,7 +104,6 @@ const planTypes: Planner = (session, args, context) => {
 };
 
 const planRetainers: Planner = (session, args, context) => {
-  refuseUnused(args, ["baseline"], "retainers");
   const heap = session.need("heap");
   return {
     action: "Find what keeps a type's objects alive",
@@ -132,7 +131,9 @@ const planHeld: Planner = (session, args) => {
 };
 
 const planHeap: Planner = (session, args, context) => {
-  if (args.retainers !== undefined) return planRetainers(session, args, context);
+  const { retainers } = args;
+  if (retainers !== undefined) refuseUnused(args, ["baseline"], "retainers");
+  if (retainers !== undefined && !session.has("profiling")) return planRetainers(session, args, context);
   if (session.has("allocations")) return planHeld(session, args, context);
   if (!session.has("profiling")) return planTypes(session, args, context);
   const profiling = session.need("profiling");
@@ -147,8 +148,11 @@ const planHeap: Planner = (session, args, context) => {
         await rm(file, { force: true });
         throw error;
       });
-      const rows = heapRows(await summariseHeap(file, baseline, call), baseline !== undefined);
-      return sessionResult(session, { rows, notes: [`Saved ${file}`] });
+      const found =
+        retainers === undefined
+          ? { rows: heapRows(await summariseHeap(file, baseline, call), baseline !== undefined) }
+          : retainersSection(await heapRetainers(file, retainers, call));
+      return sessionResult(session, found, { notes: [`Saved ${file}`] });
     },
   };
 };

@@ -1,7 +1,8 @@
-// A process of its own: prints the summary of the heap snapshot in its first argument, less that in its second.
+// A process of its own, which prints its answer to the HeapQuestion in its argument.
 import { createReadStream } from "node:fs";
 import { parse } from "heap-snapshot-toolkit";
-import type { HeapClass, HeapSummary } from "./heap.ts";
+import type { HeapClass, HeapQuestion, HeapSummary } from "./heap.ts";
+import { retainersIn } from "./heap-paths.ts";
 
 const BY_SIZE = 15;
 const BY_COUNT = 5;
@@ -9,12 +10,17 @@ const LONGEST_NAME = 100;
 
 const classes = new Map<string, HeapClass>();
 
-/** Returns the heap's size, with the sign. */
-async function add(file: string, sign: 1 | -1): Promise<number> {
+async function read(file: string) {
   const snapshot = await parse(createReadStream(file, "utf-8"));
   // DevTools names plain objects by the shapes that are common in one heap, which would differ between two.
   // biome-ignore lint/complexity/useLiteralKeys: the method is declared private.
   snapshot["applyInterfaceDefinitions"]([]);
+  return snapshot;
+}
+
+/** Returns the heap's size, with the sign. */
+async function add(file: string, sign: 1 | -1): Promise<number> {
+  const snapshot = await read(file);
   let bytes = 0;
   for (const { name, count, self, maxRet } of Object.values(snapshot.getAggregatesByClassKey(false))) {
     const sum = classes.get(name) ?? { name: name.slice(0, LONGEST_NAME), count: 0, self: 0, retained: 0 };
@@ -37,5 +43,7 @@ async function summarise(file: string, baseline: string | undefined): Promise<He
 
 // Standard output carries the answer alone.
 console.log = console.error;
-const [file = "", baseline] = process.argv.slice(2);
-void summarise(file, baseline).then((summary) => process.stdout.write(JSON.stringify(summary)));
+const { file, baseline, retainers }: HeapQuestion = JSON.parse(process.argv[2] ?? "");
+const answer =
+  retainers === undefined ? summarise(file, baseline) : read(file).then((heap) => retainersIn(heap, retainers));
+void answer.then((found) => process.stdout.write(JSON.stringify(found)));

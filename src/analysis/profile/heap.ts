@@ -1,7 +1,8 @@
 import { stat } from "node:fs/promises";
 import { type CallContext, throwIfCancelled, timeLeft } from "../../base/async.ts";
-import { messageOf, RingsideError } from "../../base/errors.ts";
+import { invalid, messageOf, RingsideError } from "../../base/errors.ts";
 import { bundledScript, outputOf } from "../../os/run.ts";
+import type { Retainers } from "../../target/managed.ts";
 
 const MAX_READ_MB = 512;
 const READER_HEAP_MB = 2048;
@@ -22,18 +23,31 @@ export interface HeapSummary {
   classes: HeapClass[];
 }
 
+export interface HeapQuestion {
+  file: string;
+  baseline?: string;
+  /** A class's name. */
+  retainers?: string;
+}
+
+export const summariseHeap = (file: string, baseline: string | undefined, call: CallContext) =>
+  askReader<HeapSummary>({ file, baseline }, call);
+
+export async function heapRetainers(file: string, type: string, call: CallContext): Promise<Retainers> {
+  const found = await askReader<Retainers>({ file, retainers: type }, call);
+  if (found.total > 0) return found;
+  throw invalid(`The heap has no object of the type ${type}.`, "Write it as debug_profile with kind heap does.");
+}
+
 /** Parsing takes seconds and several times the file's size in memory, so another process does it. */
-export async function summariseHeap(
-  file: string,
-  baseline: string | undefined,
-  call: CallContext,
-): Promise<HeapSummary> {
+async function askReader<Answer>(question: HeapQuestion, call: CallContext): Promise<Answer> {
+  const { file, baseline } = question;
   const files = baseline ? [file, baseline] : [file];
   const next = `Open ${file} in the Memory panel of Chrome DevTools.`;
   for (const one of files)
     if ((await stat(one)).size > MAX_READ_MB * 2 ** 20)
       throw new RingsideError("UNSUPPORTED", `The heap was saved, but none over ${MAX_READ_MB} MB is read.`, { next });
-  const args = [`--max-old-space-size=${READER_HEAP_MB}`, bundledScript("heap-reader"), ...files];
+  const args = [`--max-old-space-size=${READER_HEAP_MB}`, bundledScript("heap-reader"), JSON.stringify(question)];
   try {
     return JSON.parse(
       await outputOf(process.execPath, args, { signal: call.signal, timeout: Math.ceil(timeLeft(call)) + 1 }),

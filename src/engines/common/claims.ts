@@ -8,6 +8,7 @@ import { entriesOf } from "../../os/find-program.ts";
 import { isWinePid, unixProcess } from "../../os/unix-process.ts";
 import type { DumpRequest, OpenRequest } from "../../target/requests.ts";
 import { refuseDotNet } from "./dotnet.ts";
+import { refuseJava } from "./java.ts";
 
 function perRequest<Answer>(find: (request: OpenRequest) => Promise<Answer>) {
   const answers = new WeakMap<OpenRequest, Promise<Answer>>();
@@ -77,6 +78,7 @@ export async function isUnixNative(request: OpenRequest): Promise<boolean> {
   const format = (await launchedProgram(request))?.format;
   const isNative =
     format === "elf" || format === "mach-o" || (await isForDebugger(request)) || !!(await attachedProcess(request));
+  if (isNative || request.kind === "launch") await refuseJava(request);
   if (isNative) await refuseDotNet(request);
   return isNative;
 }

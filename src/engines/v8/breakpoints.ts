@@ -9,10 +9,11 @@ import type { Binding, BreakpointSite, Location } from "../../target/model.ts";
 import type { TargetListener } from "../../target/target.ts";
 import { BreakpointManager, type PhysicalBreakpoint, unbound } from "../common/breakpoint-manager.ts";
 import type { Channel } from "./channel.ts";
-import { isMeant, realFile, urlPattern } from "./file-names.ts";
+import { isInPackage, isMeant, realFile, urlPattern } from "./file-names.ts";
 import { Filters } from "./filters/filters.ts";
+import { PACKAGES_SYMBOL } from "./node/names.ts";
 import type { P } from "./protocol.ts";
-import { isLibrary, type Script, type Scripts } from "./scripts.ts";
+import { asOwn, isLibrary, type Script, type Scripts } from "./scripts.ts";
 import { type Generated, isShare } from "./source-map.ts";
 import { isCalled } from "./syntax.ts";
 
@@ -26,6 +27,18 @@ interface Native {
   send(condition?: string): Native["set"];
   /** The filter that was last looked into. `passes` is as `conditionFor` gives it. */
   filtered?: { texts: string; passes: boolean | undefined };
+}
+
+/** A launch holds a package's CommonJS modules before they run only once it is asked to. */
+const HOLD_PACKAGES = `globalThis.process?.[Symbol.for("${PACKAGES_SYMBOL}")]?.()`;
+
+function mayNamePackage(site: BreakpointSite): boolean {
+  if (site.kind === "load") return site.match?.includes("/") === true;
+  if (site.kind !== "code") return false;
+  const { location } = site;
+  return location.kind === "function"
+    ? location.module !== undefined
+    : location.kind === "line" && isLibrary(`/${location.file}`);
 }
 
 export class V8Breakpoints extends BreakpointManager<Native> implements Breakpoints {
@@ -73,6 +86,7 @@ export class V8Breakpoints extends BreakpointManager<Native> implements Breakpoi
     if (site.kind === "data") return unbound("V8 has no data breakpoints");
     this.sites.set(id, site);
     if (site.kind === "exception") await this.sendExceptions();
+    if (mayNamePackage(site)) this.channel.post("Runtime.evaluate", { expression: asOwn(HOLD_PACKAGES), silent: true });
     if (site.kind !== "code")
       return { bound: true, where: site.match ?? `every ${site.kind === "load" ? "script" : "exception"}` };
     const { location } = site;
@@ -92,7 +106,7 @@ export class V8Breakpoints extends BreakpointManager<Native> implements Breakpoi
 
   #whyWaiting(id: number, location: Location): string {
     if (location.kind !== "line")
-      return "no loaded script has a function of this name yet; in a package, give node_modules/PATH:LINE";
+      return "no loaded script has a function of this name yet; in a package, give PACKAGE!NAME";
     if (this.#realFiles.has(id)) return "no loaded script is this file, or has a source map that names it, yet";
     return isAbsolute(location.file) && !location.file.includes("*") && !isShare(location.file)
       ? "there is no such file, and no loaded source map names it"
@@ -198,7 +212,7 @@ export class V8Breakpoints extends BreakpointManager<Native> implements Breakpoi
   /** A loader may run compiled code under its source's own URL, where the lines differ. */
   async #runsAsWritten(id: number, script: Script): Promise<boolean> {
     if (!this.#names(id, script.file) && !this.#names(id, script.url)) return false;
-    return (await this.#sourcesIn(id, script)).length === 0;
+    return !(await script.lacksMap()) && (await this.#sourcesIn(id, script)).length === 0;
   }
 
   /** The sources of a script's map that a site names. */
@@ -214,6 +228,8 @@ export class V8Breakpoints extends BreakpointManager<Native> implements Breakpoi
     const places = (await Promise.all(sources.map((file) => script.placeOf({ file, line })))).flatMap((at) => at ?? []);
     const [source] = sources;
     if (places.length > 0 || this.#bindings.get(id)?.bound) return places;
+    if (this.#names(id, script.file) && (await script.lacksMap()))
+      this.#explain(id, "the file was compiled with no source map; turn on sourceMap, or give a function's name");
     if (source === undefined && !(await this.#runsAsWritten(id, script))) return places;
     // The rest of the file lies outside such a script.
     if (source === undefined && script.isEmbedded) return places;
@@ -234,7 +250,7 @@ export class V8Breakpoints extends BreakpointManager<Native> implements Breakpoi
     const location = this.#locationOf(id);
     if (location?.kind !== "line" && location?.kind !== "function") return;
     const file = location.kind === "line" ? location.file : location.module;
-    if (isLibrary(script.file) && !file?.includes("node_modules")) return;
+    if (isLibrary(script.file) && !file?.includes("node_modules") && !isInPackage(file ?? "", script.file)) return;
     const places =
       location.kind === "line"
         ? await this.#linePlaces(id, script, location)
@@ -267,9 +283,10 @@ export class V8Breakpoints extends BreakpointManager<Native> implements Breakpoi
       file: script.file,
       line: location.lineNumber + 1,
     };
+    const isStale = wanted.kind === "line" && !byUrl && (await script.caveat(file));
     const binding = {
       bound: true,
-      where: `${wanted.kind === "function" ? `${wanted.name} ` : ""}${basename(file)}:${line}`,
+      where: `${wanted.kind === "function" ? `${wanted.name} ` : ""}${basename(file)}:${line}${isStale ? " of an older version" : ""}`,
     } as const;
     this.#bindings.set(id, binding);
     this.listener.bindingChanged(id, binding);

@@ -15,6 +15,8 @@ import { PRELOAD_NAME } from "./node/names.ts";
 import type { P } from "./protocol.ts";
 import { ReturnWatch } from "./return-watch.ts";
 import { isInternal, isLibrary, type Script, type Scripts } from "./scripts.ts";
+import { isSkipped } from "./skipped.ts";
+import { isExportGetter } from "./syntax.ts";
 import type { TestWatch } from "./testing/watch.ts";
 import type { Values } from "./values.ts";
 
@@ -39,6 +41,12 @@ interface Step {
   from: SourcePosition | undefined;
   column: number;
   requests: number;
+  /** It began in the user's own code, and so does not end in a package. */
+  skips: boolean;
+  /** It has just been in code that is not shown. */
+  wasHidden?: boolean;
+  /** The scripts that it has met and passes over. Blackboxing them would also hide what they throw. */
+  skipList: P.Debugger.LocationRange[];
   returns: ReturnWatch | undefined;
 }
 
@@ -144,9 +152,20 @@ export class V8ExecutionControl extends ExecutionControl implements Execution {
     const { callFrames = [] } = this.frames?.paused ?? {};
     const location = callFrames[0]?.location;
     if (!location) return this.resume();
-    const from = await scripts.get(location.scriptId)?.position(location);
+    const script = scripts.get(location.scriptId);
+    const from = await script?.position(location);
+    const skips = !script || !isSkipped(script, from?.file, scripts.origin);
     const returns = kind === "out" ? await this.#watchReturns() : undefined;
-    this.#step = { kind, depth: callFrames.length, from, column: location.columnNumber ?? 0, requests: 0, returns };
+    this.#step = {
+      kind,
+      depth: callFrames.length,
+      from,
+      column: location.columnNumber ?? 0,
+      requests: 0,
+      skips,
+      skipList: [],
+      returns,
+    };
     await this.#resume(() => channel.sendRaw(STEPS[kind], {}));
   }
 
@@ -185,6 +204,11 @@ export class V8ExecutionControl extends ExecutionControl implements Execution {
     this.#step?.returns?.end();
     [this.#step, this.#restarting] = [undefined, false];
     super.reportStop(stop);
+  }
+
+  protected override async pauseAt(thread: number): Promise<Stop> {
+    const top = this.frames?.paused.callFrames[0];
+    return { reason: "pause", thread, test: top && (await this.parts.tests?.runningTests(top)) };
   }
 
   protected override async breakIn(): Promise<void> {
@@ -233,18 +257,20 @@ export class V8ExecutionControl extends ExecutionControl implements Execution {
     const failure = await tests?.failureAt(frames.paused);
     if (failure) this.frames = failure.frames ?? frames;
     const stop = failure?.stop ?? (await this.#stopFor(frames.paused));
-    if (stop) return { ...stop, thread: THREAD };
+    // One that was asked for shows its own frame, in a package too.
+    if (stop)
+      return { frame: stop.reason === "breakpoint" && stop.breakpoints ? 0 : undefined, ...stop, thread: THREAD };
     const step = this.pauseRequested ? undefined : this.#step;
     await step?.returns?.paused(frames.paused);
     const request = step && (await this.#continuationOf(step, frames.paused));
     if (step && !request) {
       const { name = "", value } = step.returns ?? {};
       const returned = value && value.type !== "undefined" ? this.parts.values.describe(name, value) : undefined;
-      return { reason: "step", thread: THREAD, returned };
+      return { reason: "step", thread: THREAD, frame: step.skips ? undefined : 0, returned };
     }
     const resume = () => {
       this.#forget();
-      return channel.sendRaw(request ? STEPS[request] : "Debugger.resume", {});
+      return channel.sendRaw(request ? STEPS[request] : "Debugger.resume", request ? { skipList: step.skipList } : {});
     };
     return { thread: THREAD, resume };
   }
@@ -322,12 +348,26 @@ export class V8ExecutionControl extends ExecutionControl implements Execution {
     // A throw that is no stop is still on its way to its handler.
     if (reason === "exception" || reason === "promiseRejection") return "over";
     const at = await script.position(location);
+    const { wasHidden } = step;
+    step.wasHidden = true;
+    if (step.skips && isSkipped(script, at?.file, this.parts.scripts.origin)) return this.#throughSkipped(step, script);
+    if (callFrames.length > depth && (await script.map()) && isExportGetter(await script.nodesAround(location)))
+      return "out";
     if (!at) return callFrames.length > depth ? "out" : "over";
+    step.wasHidden = false;
     const isOnLine = callFrames.length === depth && at.file === from?.file && at.line === from.line;
     // A loop within one line goes back, which counts as a step.
-    const goesOn = isOnLine && (location.columnNumber ?? 0) > step.column;
+    const goesOn = isOnLine && (wasHidden || (location.columnNumber ?? 0) > step.column);
     step.column = location.columnNumber ?? 0;
     return goesOn ? kind : undefined;
+  }
+
+  /** It may call the user's code back, so V8 steps on through it. A bundle's other sources may be the user's. */
+  #throughSkipped({ skipList }: Step, script: Script): StepRequest {
+    if (!isSkipped(script, undefined, this.parts.scripts.origin)) return "out";
+    if (!skipList.some(({ scriptId }) => scriptId === script.id))
+      skipList.push({ scriptId: script.id, start: script.start, end: script.end });
+    return "into";
   }
 
   #forget(): void {

@@ -20,7 +20,10 @@ const BROWSER_CHANNELS = ["stable", "beta", "dev", "canary"];
 const hostUnless = (plain: boolean): Effect[] => (plain ? [] : ["host"]);
 
 function sourceSettings(configuration: LaunchSettings): void {
-  configuration.pass("outFiles", words);
+  configuration.pass(
+    "outFiles",
+    z.array(word.transform((glob) => (glob.startsWith("!") ? glob : configuration.resolve(glob)))).max(100),
+  );
   configuration.pass("skipFiles", words, harmless);
   configuration.pass("sourceMaps", flag);
   configuration.pass("sourceMapPathOverrides", z.record(word, word));
@@ -41,6 +44,8 @@ const node: LaunchType = {
   endpoint: (configuration) => endpointOf(configuration, 9229),
   settings(configuration, program) {
     sourceSettings(configuration);
+    configuration.pass("localRoot", pathIn(configuration));
+    configuration.pass("remoteRoot", word, harmless);
     if (program === undefined) return;
     configuration.pass("port", port);
     configuration.pass("runtimeExecutable", executableIn(configuration), (name) => hostUnless(name === "node"));
@@ -49,6 +54,18 @@ const node: LaunchType = {
       ...hostUnless(!parts.some((part) => /^--(?:inspect|debug)[\w-]*(?:=.*[^\d]|[-_]port$)/.test(part))),
     ]);
   },
+};
+
+const terminal: LaunchType = {
+  forms: [],
+  otherSubject(configuration) {
+    const command = configuration.essential("command", word.min(1));
+    // A shell runs it.
+    configuration.count(["host"]);
+    return command === undefined ? undefined : { form: "command", program: command };
+  },
+  children: "autoAttachChildProcesses",
+  settings: sourceSettings,
 };
 
 const browser: LaunchType = {
@@ -79,6 +96,7 @@ const browser: LaunchType = {
 export const launchTypes = {
   node,
   "pwa-node": node,
+  "node-terminal": terminal,
   chrome: browser,
   "pwa-chrome": browser,
   msedge: browser,

@@ -4,6 +4,7 @@ import type { AnyNode, Program } from "acorn";
 import { orElse } from "../../base/errors.ts";
 import type { SourcePosition } from "../../target/model.ts";
 import type { Channel } from "./channel.ts";
+import { COMPILED, NEEDS_COMPILING, NO_MAP, staleness, textOnDisk, UNUSED_MAP } from "./mismatch.ts";
 import { PRELOAD_NAME } from "./node/names.ts";
 import type { P } from "./protocol.ts";
 import { type Generated, type Origin, pathOf, SourceMap } from "./source-map.ts";
@@ -11,6 +12,8 @@ import {
   encloses,
   firstActiveStatement,
   functionsIn,
+  type Member,
+  membersIn,
   nodesAround,
   parseScript,
   type ScriptFunction,
@@ -50,10 +53,14 @@ export class Script {
   readonly file: string;
   /** Where V8 puts the start of its text, such as just after a page's `<script>`. */
   readonly start: Generated;
+  readonly end: Generated;
   readonly isModule: boolean;
   readonly context: number;
-  readonly #loadMap: (() => ReturnType<typeof SourceMap.load>) | undefined;
-  #map: ReturnType<typeof SourceMap.load> | undefined;
+  /** Its file is a source, but its text is what a loader has made of that. Node's own removal of types keeps the lines. */
+  readonly #isCompiled: boolean;
+  readonly #staleness = new Map<string, Promise<string | undefined>>();
+  readonly #loadMap: (() => Promise<SourceMap | Error | undefined>) | undefined;
+  #map: Promise<SourceMap | Error | undefined> | undefined;
   #text: Promise<string> | undefined;
   #functions: Promise<ScriptFunction[]> | undefined;
   /** Held weakly, as a tree is many times the size of its text. Null where the text cannot be parsed. */
@@ -67,6 +74,8 @@ export class Script {
       sourceMapURL,
       startLine,
       startColumn,
+      endLine,
+      endColumn,
       hasSourceURL,
       isModule,
       executionContextId,
@@ -81,9 +90,17 @@ export class Script {
     this.start = hasSourceURL
       ? { lineNumber: 0, columnNumber: 0 }
       : { lineNumber: startLine, columnNumber: startColumn };
+    this.end = { lineNumber: endLine, columnNumber: endColumn };
     this.file = pathOf(url, origin);
     const base = isAbsolute(url) ? pathToFileURL(url).href : url;
-    this.#loadMap = sourceMapURL ? () => SourceMap.load(sourceMapURL, base, origin) : undefined;
+    this.#isCompiled = isAbsolute(this.file) && NEEDS_COMPILING.test(this.file) && !hasSourceURL;
+    const load = async (reference: string) => {
+      const map = await SourceMap.load(reference, base, origin);
+      return map instanceof SourceMap && map.outruns(endLine + 1)
+        ? new Error("its source map is another script's")
+        : map;
+    };
+    this.#loadMap = sourceMapURL ? () => load(sourceMapURL) : undefined;
   }
 
   /** Its text is only a part of its file. */
@@ -102,6 +119,26 @@ export class Script {
     if (!this.#loadMap || (await this.map())) return undefined;
     const loaded = await this.#map;
     return loaded instanceof Error ? loaded.message : "its source map could not be read";
+  }
+
+  /** Whether its lines pass for those of its file, and are not. */
+  async lacksMap(): Promise<boolean> {
+    return this.#isCompiled && !(await this.map());
+  }
+
+  /** Of a source of its map. */
+  async sourceText(source: string): Promise<string | undefined> {
+    return (await this.map())?.content(source) ?? textOnDisk(source);
+  }
+
+  /** Why a position in this source may mislead. */
+  async caveat(source: string): Promise<string | undefined> {
+    if (isLibrary(this.file) || isLibrary(source)) return undefined;
+    const map = await this.map();
+    if (!map) return this.#loadMap ? UNUSED_MAP : this.#isCompiled ? NO_MAP : undefined;
+    const known = this.#staleness.get(source) ?? staleness(source, this.file, map);
+    this.#staleness.set(source, known);
+    return known;
   }
 
   text(): Promise<string> {
@@ -144,6 +181,12 @@ export class Script {
     return tree ? nodesAround(tree, this.#inText(place)) : [];
   }
 
+  /** Its member expressions on a plain name, such as `lib_1.sum`. */
+  async members(): Promise<Member[]> {
+    const tree = await this.#parsed(MAX_PARSED);
+    return tree ? membersIn(tree, (place) => this.#fromText(place)) : [];
+  }
+
   /** What the source calls the function that runs here, which V8 calls `name`. */
   async functionName(name: string, { lineNumber, columnNumber = 0 }: P.Debugger.Location): Promise<string> {
     if (!name || isLibrary(this.file) || !(await this.map())?.hasNames) return name;
@@ -166,7 +209,8 @@ export class Script {
   /** Undefined for code that a compiler added, which has no place in the source. */
   async position({ lineNumber, columnNumber = 0 }: TextLocation): Promise<SourcePosition | undefined> {
     const map = await this.map();
-    return map ? map.original({ lineNumber, columnNumber }) : { file: this.file, line: lineNumber + 1 };
+    if (map) return map.original({ lineNumber, columnNumber });
+    return { file: this.#isCompiled ? this.file + COMPILED : this.file, line: lineNumber + 1 };
   }
 
   async #parsed(maxLength: number): Promise<Program | undefined> {
@@ -221,6 +265,7 @@ export class Scripts {
     for (const script of candidates) {
       const map = await script.map();
       if (map?.files.includes(file)) return map.content(file);
+      if (file === script.file + COMPILED) return script.text();
       // Node blanks out types and keeps the lines, so the file reads better than what was loaded.
       if (script.file === file && isAbsolute(file) && /\.[cm]?ts$/.test(file)) return undefined;
       if (script.file !== file && script.url !== file) continue;

@@ -1,5 +1,7 @@
+import { existsSync } from "node:fs";
 import { readFile, stat } from "node:fs/promises";
-import { resolve } from "node:path";
+import { isAbsolute, posix, resolve } from "node:path";
+import { unescape as unescapeUrl } from "node:querystring";
 import { fileURLToPath } from "node:url";
 import {
   AnyMap,
@@ -16,6 +18,7 @@ export const MAX_MAP_BYTES = 64 * 2 ** 20;
 /** Decoded, a line or a segment takes many times the room that it does in the file. */
 const MAX_MAPPINGS_LENGTH = 16 * 2 ** 20;
 const MAX_LINES = 2_000_000;
+const ROOT_VARIABLE = /\$\{(?:webRoot|workspaceFolder|workspaceRoot)\}/g;
 
 export class MapTooLarge extends Error {
   constructor(limit = `${MAX_MAP_BYTES / 2 ** 20} MiB`) {
@@ -40,6 +43,10 @@ export interface Origin {
   root: string | undefined;
   /** As in launch.json: a pattern with `*`, and the path that it stands for. */
   overrides: Record<string, string>;
+  /** launch.json's remoteRoot and localRoot. */
+  remote?: { folder: string; local: string };
+  /** launch.json's: the files that steps pass over, besides those of packages. */
+  skipFiles?: string[];
   /** A page from a server has no business naming a map on this machine's disk. */
   readonly served?: boolean;
   /** For a page: the file behind a URL, and the text at one. */
@@ -51,8 +58,10 @@ export interface Origin {
 export function pathOf(url: string, origin: Origin): string {
   const given = overriddenPath(url, origin);
   if (given) return given;
-  const bundled = /^webpack(?:-internal)?:\/\/[^/]*\/(.*)$/.exec(url)?.[1];
+  const bundled = /^webpack(?:-internal)?:\/\/[^/]*\/([^?]*)/.exec(url)?.[1];
   if (bundled && origin.root) return resolve(origin.root, bundled);
+  const mounted = localPath(url, origin);
+  if (mounted) return mounted;
   if (/^[a-z]:[\\/]/i.test(url) || !URL.canParse(url)) return url;
   const parsed = new URL(url);
   if (parsed.protocol !== "file:") return origin.fileOf?.(parsed) ?? url;
@@ -63,9 +72,26 @@ export function pathOf(url: string, origin: Origin): string {
   }
 }
 
+/** For a file under the origin's remote folder, which may be another system's. */
+function localPath(url: string, { remote }: Origin): string | undefined {
+  if (!remote) return undefined;
+  const plain = (path: string) =>
+    posix.normalize(`/${path.replaceAll("\\", "/")}/`).replace(/^\/[A-Z]:/, (drive) => drive.toLowerCase());
+  const [path, folder] = [
+    plain(url.startsWith("file:") ? unescapeUrl(url.slice("file:".length)) : url),
+    plain(remote.folder),
+  ];
+  return /^(?:file:|[\\/]|[a-z]:[\\/])/i.test(url) && path.startsWith(folder)
+    ? resolve(remote.local, path.slice(folder.length))
+    : undefined;
+}
+
 function overriddenPath(url: string, origin: Origin): string | undefined {
-  const path = overridden(url, origin.overrides);
-  return path === undefined ? undefined : resolve(origin.root ?? "", path);
+  const path = overridden(url, origin.overrides)?.replace(ROOT_VARIABLE, () => origin.root ?? ".");
+  // A pattern as wide as `/*` is meant for a server's paths, and would move the project's own files.
+  const isThere = (file: string) => isAbsolute(file) && !isShare(file) && existsSync(file);
+  const file = path === undefined ? undefined : resolve(origin.root ?? "", path);
+  return file && !origin.served && isThere(url) && !isThere(file) ? undefined : file;
 }
 
 /** Windows connects to a server, or opens a device, for such a path. */
@@ -126,6 +152,16 @@ export class SourceMap {
       before.source === null ? originalPositionFor(this.map, { ...at, bias: LEAST_UPPER_BOUND }) : before;
     const file = source === null ? undefined : this.files[this.map.resolvedSources.indexOf(source)];
     return file === undefined || line === null || line < 1 ? undefined : { file, line };
+  }
+
+  /** Whether it has places on lines that a script of so many lines lacks, and so is another script's. */
+  outruns(lineCount: number): boolean {
+    return decodedMappings(this.map).findLastIndex((segments) => segments.length > 0) > lineCount;
+  }
+
+  /** The column, from 0, that a place has in its source. */
+  originalColumn({ lineNumber, columnNumber }: Generated): number | undefined {
+    return traceSegment(this.map, lineNumber, columnNumber)?.[3];
   }
 
   get hasNames(): boolean {
@@ -194,13 +230,27 @@ function dataOf(url: string): string {
 async function textAt(url: URL, origin: Origin): Promise<string | undefined> {
   if (url.protocol !== "file:") return origin.fetch?.(url);
   if (origin.served || url.host || /^\/[\\/?]/.test(decodeURIComponent(url.pathname))) return undefined;
-  const file = await stat(url);
+  const path = localPath(url.href, origin) ?? url;
+  const file = await stat(path);
   if (file.isFile() && file.size > MAX_MAP_BYTES) throw new MapTooLarge();
-  return file.isFile() && file.size > 0 ? readFile(url, "utf8") : undefined;
+  return file.isFile() && file.size > 0 ? readFile(path, "utf8") : undefined;
 }
 
 // sourceMapPathOverrides, as launch.json has them.
 type Overrides = Record<string, string>;
+
+/** What launch.json's node type passes on. Its reader has checked the types. */
+interface NodeSources {
+  sourceMapPathOverrides?: Overrides;
+  skipFiles?: string[];
+  localRoot?: string;
+  remoteRoot?: string;
+}
+
+export function nodeOrigin(root: string, options: NodeSources, node: V8Settings["node"]): Origin {
+  const { skipFiles, localRoot: local = root, remoteRoot: folder } = options;
+  return { root, overrides: overridesOf(options, node), skipFiles, remote: folder ? { folder, local } : undefined };
+}
 
 /** A launch's own replace those of the configuration, pattern by pattern. */
 export function overridesOf(options: { sourceMapPathOverrides?: Overrides }, node: V8Settings["node"]): Overrides {

@@ -1,9 +1,10 @@
 // What V8 does not say about a script, read from its text.
 
 import { type AnyNode, type Function as FunctionNode, type Position, type Program, parse } from "acorn";
-import { ancestor } from "acorn-walk";
+import { ancestor, simple } from "acorn-walk";
 import type { Generated, SourceMap } from "./source-map.ts";
 
+const EXPORTER = /^(?:__vite_ssr_exportName__|_{1,2}export|__copyProps|__defProp|__webpack_require__\.d)$/;
 const IDLE = /^(?:Function|Class|Import|ExportAll)Declaration$|^EmptyStatement$/;
 
 /** A place in a script's own text, as the parser has it: lines count from 1 and columns from 0. */
@@ -41,13 +42,42 @@ export function nodesAround(tree: Program, { line, column }: TextPlace): AnyNode
   return nodes;
 }
 
-/** The dotted name of what is called, such as `Promise.reject`. A part that is no name is empty. */
+/** Such as `Promise.reject`. A part that is no name is empty. */
+function dottedName(node: AnyNode): string {
+  if (node.type === "MemberExpression") return `${dottedName(node.object)}.${dottedName(node.property)}`;
+  return node.type === "Identifier" ? node.name : "";
+}
+
 export function calleeOf(call: AnyNode | undefined): string {
-  const nameOf = (node: AnyNode): string => {
-    if (node.type === "MemberExpression") return `${nameOf(node.object)}.${nameOf(node.property)}`;
-    return node.type === "Identifier" ? node.name : "";
-  };
-  return call && "callee" in call ? nameOf(call.callee) : "";
+  return call && "callee" in call ? dottedName(call.callee) : "";
+}
+
+export interface Member {
+  object: string;
+  property: string;
+  at: Generated;
+}
+
+export function membersIn(tree: Program, locate: (place: TextPlace | undefined) => Generated): Member[] {
+  const found: Member[] = [];
+  simple(tree, {
+    MemberExpression({ object, property, computed, loc }) {
+      const name = property.type === "Literal" ? property.value : !computed && dottedName(property);
+      if (object.type === "Identifier" && typeof name === "string")
+        found.push({ object: object.name, property: name, at: locate(loc?.start) });
+    },
+  });
+  return found;
+}
+
+/** Whether these nodes, innermost first, lie in a function through which a compiler exports a name. */
+export function isExportGetter(nodes: AnyNode[]): boolean {
+  const at = nodes.findIndex(({ type }) => type.includes("Function"));
+  const [owner, ...outer] = at < 0 ? [] : nodes.slice(at);
+  const call = outer.slice(0, 3).find(({ type }) => type === "CallExpression");
+  const [callee, first] = [calleeOf(call), call?.type === "CallExpression" ? call.arguments[0] : undefined];
+  const definesExport = callee === "Object.defineProperty" && !!first && /exports/.test(dottedName(first));
+  return !!owner && "params" in owner && owner.params.length === 0 && (definesExport || EXPORTER.test(callee));
 }
 
 /** Whether these nodes, innermost first, pass through the block of a `try` that has a `catch`. */
@@ -61,6 +91,8 @@ export interface ScriptFunction {
   names: { generated: string; original: string }[];
   /** Its class, as the source calls it. */
   owner: string | undefined;
+  /** The whole of what it is assigned to, such as `res.send` or `Cart.prototype.add`. */
+  assignedTo: string | undefined;
   start: Generated;
   end: Generated;
   /** Its first statement. */
@@ -88,6 +120,7 @@ export function functionsIn(
         found.push({
           names: namesOf(node.id, parent?.type.includes("Function") ? undefined : parent),
           owner: namesOf(ancestors[owner - 1], ancestors[owner])[0]?.original,
+          assignedTo: parent?.type === "AssignmentExpression" ? dottedName(parent.left) : undefined,
           start: placeOf(node as AnyNode),
           end: placeOf(node as AnyNode, "end"),
           entry: placeOf(firstStatement(node)),
@@ -101,7 +134,8 @@ export function functionsIn(
 }
 
 /** `wanted` is `name` or `Class.name`. */
-export function isCalled({ names, owner }: ScriptFunction, wanted: string): boolean {
+export function isCalled({ names, owner, assignedTo }: ScriptFunction, wanted: string): boolean {
+  if (wanted === assignedTo || wanted === assignedTo?.replace(".prototype.", ".")) return true;
   return names.some(({ original }) => wanted === original || (owner && wanted === `${owner}.${original}`));
 }
 

@@ -10,6 +10,7 @@ import { protocolCommands } from "./commands.ts";
 import { BEFORE_THE_THROW, V8ExecutionControl } from "./execution.ts";
 import { checkThread, THREAD } from "./frames.ts";
 import { expressionEffects, mayProveToExecute, readOf, whyNotARead } from "./guard/expression.ts";
+import { withNames } from "./imports.ts";
 import { liveEdits } from "./live-edit.ts";
 import { Profiler } from "./profile/profiler.ts";
 import type { P } from "./protocol.ts";
@@ -115,23 +116,25 @@ export class IsolateTarget implements Target {
   readonly mayProveToExecute = mayProveToExecute;
 
   async evaluate(expression: string, place: FrameRef, call: CallContext, mayExecute = false) {
-    const request = { callFrame: await this.#callAt(place), timeoutMs: Math.max(1, timeLeft(call)) };
-    return this.#values.describe(
-      expression,
-      await this.#values.evaluate({ ...request, ...codeOf(expression, mayExecute) }),
-    );
+    const { expression: code, pure } = codeOf(expression, mayExecute);
+    const callFrame = await this.#callAt(place);
+    const whole = withNames(code, await this.#values.importsIn(expression, callFrame));
+    const request = { expression: whole, callFrame, pure, timeoutMs: Math.max(1, timeLeft(call)) };
+    return this.#values.describe(expression, await this.#values.evaluate(request));
   }
 
   async evaluateCondition(condition: string, place: FrameRef, mayExecute = false) {
-    const { expression, pure } = codeOf(condition, mayExecute);
-    const request = { callFrame: await this.#callAt(place), timeoutMs: CONDITION_MS, pure };
-    return (await this.#values.evaluate({ ...request, expression: `!!(${expression}\n)` })).value === true;
+    const { expression: code, pure } = codeOf(condition, mayExecute);
+    const callFrame = await this.#callAt(place);
+    const expression = withNames(`!!(${code}\n)`, await this.#values.importsIn(condition, callFrame));
+    return (await this.#values.evaluate({ expression, callFrame, pure, timeoutMs: CONDITION_MS })).value === true;
   }
 
   async modules(): Promise<Module[]> {
     const describe = async (script: Script): Promise<Module> => {
       const map = isLibrary(script.file) ? undefined : await script.map();
-      const problem = isLibrary(script.file) ? undefined : await script.mapProblem();
+      const lacking = (await script.lacksMap()) ? "it was compiled with no source map" : undefined;
+      const problem = isLibrary(script.file) ? undefined : ((await script.mapProblem()) ?? lacking);
       const notes = map ? [`source map of ${map.files.join(", ")}`] : problem ? [problem] : [];
       return { name: basename(script.file), path: script.file, symbols: problem ? "none" : "loaded", notes };
     };

@@ -3,6 +3,7 @@ import type { Variable, VariablePage } from "../../target/model.ts";
 import { Handles } from "../common/handles.ts";
 import type { Channel } from "./channel.ts";
 import { REFUSED } from "./guard/checks.ts";
+import { importedNames } from "./imports.ts";
 import { previewOf } from "./preview.ts";
 import type { P } from "./protocol.ts";
 import { asOwn, type Scripts } from "./scripts.ts";
@@ -80,6 +81,15 @@ export class Values {
         this.describe(name, name === RETURNING ? copy : await current(name, copy)),
       ),
     );
+  }
+
+  /** The imported names of an expression, as the frame's script has them, unless a variable hides one. */
+  async importsIn(expression: string, callFrame: P.Debugger.CallFrame | undefined): Promise<Map<string, string>> {
+    const script = callFrame && this.scripts.get(callFrame.location.scriptId);
+    const names = script ? await importedNames(expression, script, callFrame.location) : new Map<string, string>();
+    for (const { type, object } of (names.size > 0 && callFrame?.scopeChain) || [])
+      if (type !== "global") for (const { name } of (await this.#properties(object)).result) names.delete(name);
+    return names;
   }
 
   async children(handle: number, offset: number, count: number): Promise<VariablePage> {

@@ -21,16 +21,21 @@ export async function configurationPlan(
   { trackHeap, ...watching }: Pick<Opening, "breakAt" | "crashDumps" | "untilOutput"> & { trackHeap?: boolean },
   context: ToolContext,
 ): Promise<Plan> {
-  const { remarks, envFiles, setup, ...resolved } = await resolveConfiguration(name, cwd, given, {
+  const { remarks, envFiles, setup, builds, ...resolved } = await resolveConfiguration(name, cwd, given, {
     engines: context.sessions.options.engines,
     roots: await context.sourceRoots(),
     noninvasive: context.observing,
+    mayBuild: context.treats(["host"]) !== "refuses",
   });
   if (resolved.request.kind === "launch") resolved.request.trackHeap = trackHeap;
   else if (trackHeap) throw invalid("This configuration attaches, and track_heap needs a launch.", "Leave it out.");
   const { options = {} } = resolved.request;
   const details = [
     `with the engine ${resolved.request.engine}`,
+    ...builds.map(({ command, args, cwd, env }) => {
+      const variables = Object.keys(env).length > 0 ? ` with ${JSON.stringify(env)}` : "";
+      return `after running ${JSON.stringify([command, ...args])} in ${cwd}${variables}`;
+    }),
     envFiles.length > 0 && `the variables in ${JSON.stringify(envFiles)}`,
     Object.keys(options).length > 0 && `the settings ${JSON.stringify(options)}`,
     setup.length > 0 && `the commands ${JSON.stringify(setup.map(({ text }) => text))}`,
@@ -60,7 +65,7 @@ export async function configurationPlan(
         if (!(error instanceof RingsideError) || OWN_WORDS.includes(error.code)) throw error;
         // An engine's message may quote the request, whose text is the file's here and not the caller's.
         throw new RingsideError(error.code, `The configuration ${JSON.stringify(name)} did not start.`, {
-          next: "Correct the cause shown, or override the setting with an argument. Tasks that build are not run.",
+          next: "Correct the cause shown, or override the setting with an argument.",
           detail: [error.message, error.next, ...remarks.map(remarkText), error.detail].filter(Boolean).join("\n"),
         });
       }),

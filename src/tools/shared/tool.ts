@@ -102,7 +102,7 @@ export interface ToolContext {
   /** True in `--mode observe`, where attaching is noninvasive wherever the engine can. */
   observing: boolean;
   /** What the policy does with these effects: `refuses` is also for a question that this client cannot put. */
-  treats(effects: readonly Effect[], session: Session): "runs" | "asks" | "refuses";
+  treats(effects: readonly Effect[], session?: Session): "runs" | "asks" | "refuses";
   /** For a part of the call that is not in its plan: policy, confirmation and audit as for a plan. Throws a refusal. */
   permit(addition: Action): Promise<void>;
 }

@@ -242,7 +242,8 @@ export class DapBreakpoints extends BreakpointManager<Native> {
       if (reason === "data breakpoint") return list === "data";
       if (list === "function")
         return reason === "function breakpoint" && place.split(/\W/).at(-1) === top?.name.split(/\W/).at(-1);
-      const isFile = list === `file ${top?.source?.path}` || (!!top?.source?.path && answer?.source?.path === top.source.path);
+      const isFile =
+        list === `file ${top?.source?.path}` || (!!top?.source?.path && answer?.source?.path === top.source.path);
       return isFile && (answer?.line ?? Number(place)) === top?.line;
     };
     this.#lastHit = { stopped, physical: this.physical.filter(isHit) };

@@ -325,7 +325,7 @@ export class DapExecutionControl extends ExecutionControl implements Execution {
   }
 }
 
-function plainCrash(stopped: Stopped, info: ExceptionInfo): Crash {
+export function plainCrash(stopped: Stopped, info: ExceptionInfo): Crash {
   const summary = info?.description ?? stopped.text ?? stopped.description ?? "An exception";
   return { summary, code: info?.exceptionId ?? "exception", details: [], caught: info?.breakMode === "always" };
 }

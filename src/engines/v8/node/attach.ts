@@ -10,7 +10,7 @@ import { inspectorUrl, listedSocket } from "../endpoint.ts";
 import { followConsole } from "../preview.ts";
 import type { V8Settings } from "../settings.ts";
 import { connectInspector, noInspector } from "../socket.ts";
-import { overridesOf } from "../source-map.ts";
+import { nodeOrigin } from "../source-map.ts";
 import type { IsolateParts } from "../target.ts";
 import { type CleanupArgs, signalItself } from "./cleanup.ts";
 import { inspectorOf } from "./pid.ts";
@@ -50,7 +50,7 @@ export async function attachNode(
         // What an address says of itself opens no folder of ours.
         folders: request.endpoint === undefined && script ? [dirname(script)] : [],
       },
-      origin: { root, overrides: overridesOf(request.options ?? {}, settings) },
+      origin: nodeOrigin(root, request.options ?? {}, settings),
       async release(disposition) {
         cleanup.clear();
         if (disposition === "resume" || request.noninvasive)

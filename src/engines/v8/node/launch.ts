@@ -9,13 +9,14 @@ import type { Target } from "../../../target/target.ts";
 import { isLibrary } from "../scripts.ts";
 import type { V8Settings } from "../settings.ts";
 import { connectInspector } from "../socket.ts";
-import { overridesOf } from "../source-map.ts";
+import { nodeOrigin } from "../source-map.ts";
 import type { IsolateParts } from "../target.ts";
 import { commandTarget } from "./command.ts";
 import { TEST_VARIABLE } from "./names.ts";
+import { compiledProgram } from "./out-files.ts";
 import { nodeTarget } from "./process.ts";
 import { type Announcement, Program } from "./program.ts";
-import { invocationOf, withProjectPrograms } from "./runtime.ts";
+import { invocationOf, LOADER, type NodeOptions, withProjectPrograms } from "./runtime.ts";
 
 const CHILD_MS = 30_000;
 
@@ -34,8 +35,12 @@ export async function launchNode(
   if (isFile) existing(subject, "program");
   existing(cwd, "folder");
   const folders = [cwd, ...(isFile ? [dirname(subject)] : [])];
-  const origin = { root: cwd, overrides: overridesOf(request.options, settings) };
-  const invocation = await invocationOf(request, settings?.nodePath);
+  const origin = nodeOrigin(cwd, request.options, settings);
+  const { outFiles, runtimeExecutable, runtimeArgs }: NodeOptions = request.options;
+  // A loader, or another runtime, takes the source itself.
+  const isPlain = isFile && (runtimeExecutable ?? "node") === "node" && !LOADER.test(runtimeArgs?.join(" ") ?? "");
+  const compiled = isPlain && outFiles ? await compiledProgram(subject, outFiles, origin) : undefined;
+  const invocation = await invocationOf({ ...request, program: compiled ?? subject }, settings?.nodePath);
   const env = {
     ...(invocation.shell ? withProjectPrograms(cwd, request.env) : request.env),
     ...(tests && { [TEST_VARIABLE]: "1" }),

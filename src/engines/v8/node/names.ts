@@ -7,3 +7,5 @@ export const ALONE_VARIABLE = "RINGSIDE_INSPECT_ALONE";
 export const TEST_VARIABLE = "RINGSIDE_INSPECT_TESTS";
 /** On Windows, a file named after a process's id with this ending is there for just as long as the process. */
 export const TOKEN_ENDING = ".alive";
+/** A function of `process` under this symbol has packages held as they load, too. */
+export const PACKAGES_SYMBOL = "ringside.holdPackages";

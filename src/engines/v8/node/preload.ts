@@ -6,13 +6,16 @@ import { join } from "node:path";
 import vm from "node:vm";
 import { isMainThread } from "node:worker_threads";
 import { disarmFileTimeouts } from "../testing/supervisor.ts";
-import { ALONE_VARIABLE, FOLDER_VARIABLE, TEST_VARIABLE, TOKEN_ENDING } from "./names.ts";
+import { ALONE_VARIABLE, FOLDER_VARIABLE, PACKAGES_SYMBOL, TEST_VARIABLE, TOKEN_ENDING } from "./names.ts";
 
 /** These only start the program, and are slow to start under a debugger. */
 const PACKAGE_MANAGER = /[\\/](?:bin|\.bin)[\\/](?:np[mx](?:-cli|-prefix)?|pnpm|yarn|corepack)(?:\.c?js)?$/;
 
 /** Windows' _O_TEMPORARY, which Node passes on but does not name. */
 const DELETE_ON_CLOSE = 0x40;
+
+let holdsPackages = false;
+const isHeld = (filename: string) => holdsPackages || !/[\\/]node_modules[\\/]/.test(filename);
 
 type Compile = (this: Module, content: string, filename: string, ...rest: unknown[]) => unknown;
 
@@ -25,7 +28,7 @@ function pauseBeforeModules(): void {
   const compile = prototype._compile;
   prototype._compile = function (content, filename, ...rest) {
     // The main module, whose id is a dot, may be wanted for its entry even in a package.
-    if (this.id === "." || !/[\\/]node_modules[\\/]/.test(filename)) {
+    if (this.id === "." || isHeld(filename)) {
       const { exports } = this;
       const settle = (value: unknown) =>
         Object.defineProperty(this, "exports", { value, writable: true, enumerable: true, configurable: true });
@@ -50,7 +53,7 @@ function pauseAfterCompiling(): void {
   vm.compileFunction = (code, parameters, options) => {
     const compiled = compileFunction(code, parameters, options);
     // biome-ignore lint/suspicious/noDebugger: the server takes this pause for the loading of a script.
-    if (options?.filename && !/[\\/]node_modules[\\/]/.test(options.filename)) debugger;
+    if (options?.filename && isHeld(options.filename)) debugger;
     return compiled;
   };
 }
@@ -82,6 +85,12 @@ const isLaunched = folder && existsSync(folder);
 if (isLaunched && PACKAGE_MANAGER.test(process.argv[1] ?? "")) writeAnnouncement(folder, undefined);
 else if (isLaunched) {
   if (process.env[ALONE_VARIABLE]) delete process.env[FOLDER_VARIABLE];
+  Object.defineProperty(process, Symbol.for(PACKAGES_SYMBOL), {
+    configurable: true,
+    value() {
+      holdsPackages = true;
+    },
+  });
   pauseBeforeModules();
   pauseAfterCompiling();
   // Loaded now, its breakpoints are in place before any test can start.

@@ -8,10 +8,11 @@ import type { LaunchRequest } from "../../../target/requests.ts";
 const NODE = /(?:^|[\\/])node(?:js)?(?:\.exe)?$/i;
 /** With these, Node only supervises the processes that run the program. */
 const SUPERVISES = /^--(?:watch(?:-path)?|test|run)(?:=|$)/;
-const LOADER = /(?:^|\s)(?:-r|--(?:import|require|(?:experimental-)?loader|experimental-\w+-types))\b/;
+export const LOADER = /(?:^|\s)(?:-r|--(?:import|require|(?:experimental-)?loader|experimental-\w+-types))\b/;
 
 /** What launch.json's node type passes on. Its reader has checked the types. */
-interface NodeOptions {
+export interface NodeOptions {
+  outFiles?: string[];
   runtimeExecutable?: string;
   runtimeArgs?: string[];
 }

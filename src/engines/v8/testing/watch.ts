@@ -8,7 +8,7 @@ import type { Channel } from "../channel.ts";
 import { Frames } from "../frames.ts";
 import { previewOf } from "../preview.ts";
 import type { P } from "../protocol.ts";
-import { isInternal, type Scripts } from "../scripts.ts";
+import { asOwn, isInternal, type Scripts } from "../scripts.ts";
 import { GROUP } from "../values.ts";
 import { escapingFrame, isUsers } from "./escape.ts";
 import { type Hook, hooksFor, STATE } from "./hooks.ts";
@@ -62,6 +62,14 @@ export class TestWatch {
     this.run.hasBegun ||= hook !== undefined;
     if (hook) await this.breakpoints.seeAllExceptions(true);
     return undefined;
+  }
+
+  /** The names of those that have begun and not ended. */
+  async runningTests({ callFrameId }: P.Debugger.CallFrame): Promise<string | undefined> {
+    const expression = asOwn(`${STATE}?.running.filter((one) => !one.done()).map((one) => one.name).join(", ")`);
+    const request = { callFrameId, expression, silent: true };
+    const answer = await this.channel.send("Debugger.evaluateOnCallFrame", request).catch(orElse(undefined));
+    return (answer?.result.type === "string" && answer.result.value) || undefined;
   }
 
   /** The test's frame has gone, and the error's own stack is what is left. */

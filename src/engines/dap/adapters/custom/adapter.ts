@@ -1,23 +1,30 @@
+import { once } from "node:events";
+import { type AddressInfo, createServer } from "node:net";
 import { dirname } from "node:path";
+import { settlesWithin } from "../../../../base/async.ts";
 import { type Endpoint, type TcpAddress, tcpAddress } from "../../../../base/endpoint.ts";
 import { invalid, RingsideError, unsupported } from "../../../../base/errors.ts";
 import { findPrograms } from "../../../../os/find-program.ts";
 import { check, type Finding } from "../../../../target/doctor.ts";
-import type { AttachRequest } from "../../../../target/requests.ts";
-import type { Adapter } from "../../client/adapter.ts";
-import type { LaunchSpec } from "../../client/transport.ts";
+import type { AttachRequest, LaunchRequest } from "../../../../target/requests.ts";
+import type { Adapter, AdapterSession } from "../../client/adapter.ts";
+import { plainCrash } from "../../client/execution.ts";
+import type { LaunchSpec, Transport } from "../../client/transport.ts";
 import { goEffects, nativeEffects } from "../../guard/expressions.ts";
 import { callsPythonBuiltin, pythonEffects } from "../../guard/python.ts";
 import { checkedRead, notARead } from "../debugpy/reads.ts";
 import type { CustomAdapter } from "./settings.ts";
 
+const EXIT_MS = 1000;
 const GUARDS = { python: pythonEffects, go: goEffects, native: nativeEffects };
 
 export function customAdapter(name: string, custom: CustomAdapter): Adapter {
   return {
-    createSession: () => ({
+    createSession: ({ transport }) => ({
+      exitCode: () => exitCodeOf(transport),
       // In a language that is not known even a bare name may be a call, as Ruby's `exit` is.
       expressionEffects: custom.guard && GUARDS[custom.guard],
+      ...(custom.exceptionFilters && exceptionHooks(custom.exceptionFilters)),
       ...(custom.guard === "python" && {
         mayProveToExecute: callsPythonBuiltin,
         checkedRead: (expression: string) => checkedRead(expression, false),
@@ -33,7 +40,7 @@ export function customAdapter(name: string, custom: CustomAdapter): Adapter {
         );
       const { program, args, cwd = dirname(program), env, stopOnEntry, options } = request;
       return {
-        ...reach(name, custom),
+        ...(await reachFor(name, custom, { program, args, cwd, env })),
         verb: "launch",
         arguments: { ...custom.launch, ...options, program, args, cwd, env, stopOnEntry },
       };
@@ -41,10 +48,64 @@ export function customAdapter(name: string, custom: CustomAdapter): Adapter {
   };
 }
 
+function exceptionHooks({
+  uncaught = [],
+  thrown = [],
+}: NonNullable<CustomAdapter["exceptionFilters"]>): AdapterSession {
+  return {
+    exceptionFilters: { always: uncaught, thrown },
+    async crash(stopped, ask) {
+      const info = await ask();
+      const crash = plainCrash(stopped, info);
+      // Without exceptionInfo, only the text has the class, as in `#<KeyError: key not found>`.
+      const code = info?.exceptionId ?? /[A-Z][\w.]*(?:::\w+)*/.exec(crash.summary)?.[0] ?? crash.code;
+      return { ...crash, code, caught: crash.caught || uncaught.length === 0 };
+    },
+  };
+}
+
+/** Of an adapter that is the program's own process. */
+async function exitCodeOf({ programEnded }: Transport): Promise<number | undefined> {
+  const code = (await settlesWithin(EXIT_MS, programEnded)) && (await programEnded);
+  return typeof code === "number" ? code : undefined;
+}
+
 /** The protocol leaves attach's arguments to each adapter, so the pid goes by both of its usual names. */
-function attachSpec(name: string, custom: CustomAdapter, { pid, endpoint, options }: AttachRequest): LaunchSpec {
-  const way = endpoint === undefined ? reach(name, custom) : { address: addressOf(endpoint) };
+async function attachSpec(name: string, custom: CustomAdapter, request: AttachRequest): Promise<LaunchSpec> {
+  const { pid, endpoint, options } = request;
+  const way = endpoint === undefined ? await reachFor(name, custom) : { address: addressOf(endpoint) };
   return { ...way, verb: "attach", arguments: { ...options, pid, processId: pid } };
+}
+
+/** An adapter whose arguments name the program is the program's process, and so runs in its folder and environment. */
+async function reachFor(
+  name: string,
+  custom: CustomAdapter,
+  launch?: Pick<LaunchRequest, "program" | "args" | "cwd" | "env">,
+) {
+  const has = (word: string) => custom.args?.some((arg) => arg.includes(word));
+  if (has("{program}") && !launch)
+    throw unsupported(
+      `${name} starts with a program, and so cannot attach to a pid.`,
+      "Start it listening, and give endpoint.",
+    );
+  const port = custom.port ?? (has("{port}") ? await freePort() : undefined);
+  const fill = (arg: string) =>
+    arg.replace(/\{(?:program|port)\}/g, (word) => (word === "{port}" ? `${port}` : (launch?.program ?? "")));
+  const args = custom.args?.flatMap((arg) => (arg === "{args}" ? (launch?.args ?? []) : fill(arg)));
+  const { start, address } = reach(name, { ...custom, port, args });
+  return {
+    address,
+    start: start && has("{program}") ? { ...start, cwd: launch?.cwd, env: launch?.env, isProgram: true } : start,
+  };
+}
+
+async function freePort(): Promise<number> {
+  const server = createServer().listen(0, "127.0.0.1");
+  await once(server, "listening");
+  const { port } = server.address() as AddressInfo;
+  await once(server.close(), "close");
+  return port;
 }
 
 function reach(name: string, { command, args = [], port }: CustomAdapter): Pick<LaunchSpec, "start" | "address"> {

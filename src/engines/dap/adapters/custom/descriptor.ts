@@ -9,6 +9,10 @@ export function customDescriptor(name: string, custom: CustomAdapter): EngineDes
   return {
     name,
     capabilities: [...LIVE_CAPABILITIES, "jump"],
+    launchTypes: async () =>
+      custom.launchJson
+        ? { [custom.launchJson.type]: { forms: ["program"], programKey: custom.launchJson.program } }
+        : {},
     async claims(request) {
       const address = request.kind === "attach" ? tcpAddress(request.endpoint) : undefined;
       if (address) return address.port === custom.port && isLoopbackHost(address.host);

@@ -1,11 +1,12 @@
+import { dirname } from "node:path";
 import { RingsideError } from "../../../../base/errors.ts";
 import { nativeNames } from "../../../../target/locations.ts";
 import { mayNeedCall } from "../../../common/guards/lldb-command.ts";
-import type { Adapter } from "../../client/adapter.ts";
+import type { Adapter, Parts } from "../../client/adapter.ts";
 import { isNativeRead } from "../../guard/expressions.ts";
 import { isCollapsible, isSystem } from "../../native/frames.ts";
 import { effectsWithRust, readsOnlyAsRust, rustHooks } from "../../native/rust.ts";
-import { command, commandsOf } from "./commands.ts";
+import { command, commandsOf, failed, quoted } from "./commands.ts";
 import { filtersOf } from "./filters.ts";
 import { launchSpec } from "./launch-spec.ts";
 import { machineCapabilities, recordedFiles } from "./machine.ts";
@@ -29,6 +30,7 @@ export const createAdapter = (settings: Parameters<typeof launchSpec>[1]): Adapt
     const capabilities = { ...machineCapabilities(parts, scratch), commands: commandsOf(parts) };
     return {
       ...stopHooks(parts),
+      prepare: () => findRelativeLibraries(parts),
       capabilities: () => capabilities,
       exceptionFilters: { always: [], thrown: ["cpp_throw"] },
       ...rustHooks(parts),
@@ -51,3 +53,16 @@ export const createAdapter = (settings: Parameters<typeof launchSpec>[1]): Adapt
     };
   },
 });
+
+/** LLDB would look for the library of `dlopen("./a.so")` in its own working folder. */
+async function findRelativeLibraries(parts: Parts): Promise<void> {
+  const { request } = parts;
+  const cwd = request.kind === "launch" ? (request.cwd ?? dirname(request.program)) : undefined;
+  if (cwd === undefined || /[`\r\n]/.test(cwd)) return;
+  // Its Python must first stop importing from there.
+  const printed = await command(
+    parts,
+    "script import sys; sys.path[:] = [one for one in sys.path if one not in ('', '.')]",
+  );
+  if (!failed(printed)) await command(parts, `platform settings --working-dir ${quoted(cwd)}`);
+}

@@ -10,7 +10,7 @@ import type { AttachRequest, DumpRequest, LaunchRequest, OpenRequest } from "../
 import { programOfCore } from "../../../common/claims.ts";
 import type { LaunchSpec } from "../../client/transport.ts";
 import { withSanitizerOptions } from "../../native/sanitizers.ts";
-import { ESCAPE, quoted } from "./commands.ts";
+import { ESCAPE } from "./commands.ts";
 import { FRAME_FORMAT } from "./names.ts";
 
 const USUAL_FOLDERS = [
@@ -59,15 +59,9 @@ export async function launchSpec(request: OpenRequest, lldb: { path?: string }):
       ...own,
       commandEscapePrefix: ESCAPE,
       customFrameFormat: FRAME_FORMAT,
-      initCommands: [...SETTINGS.map((setting) => `settings set ${setting}`), ...searchPaths(request), ...[initCommands].flat()],
+      initCommands: [...SETTINGS.map((setting) => `settings set ${setting}`), ...[initCommands].flat()],
     },
   };
-}
-
-/** LLDB looks for the library of `dlopen("./a.so")` in its own working folder. */
-function searchPaths(request: OpenRequest): string[] {
-  const cwd = request.kind === "launch" ? (request.cwd ?? dirname(request.program)) : undefined;
-  return cwd === undefined || /[`\r\n]/.test(cwd) ? [] : [`settings append target.exec-search-paths ${quoted(cwd)}`];
 }
 
 export function diagnose(configured: string | undefined): Promise<Finding[]> {
