@@ -3,10 +3,12 @@ import { once } from "node:events";
 import { stripVTControlCharacters } from "node:util";
 import { type CallContext, settlesWithin, withDeadline } from "../base/async.ts";
 import { messageOf, RingsideError } from "../base/errors.ts";
+import { clipped } from "../base/strings.ts";
 import { SupervisedProcess } from "./watchdog/supervised-process.ts";
 
 const MAX_PRINTED = 64 * 2 ** 20;
 const ERRORS_SHOWN = 3000;
+const FIRST_ERROR = /^(?:.{0,300}?[:-] )?(?:fatal )?error(?:\[\w+\]| \w+)?:/m;
 const LAST_OUTPUT_MS = 1000;
 
 export interface BuildCommand {
@@ -37,9 +39,11 @@ export async function runBuild(what: string, { command, args, ...options }: Buil
       next: "Check that its program is on the server's PATH, and that its folder exists.",
     });
   // Lines of JSON are meant for tools.
-  const messages = `${printed.stdout.replace(/^\{".*\n/gm, "")}${printed.stderr}`;
+  const messages = stripVTControlCharacters(`${printed.stdout.replace(/^\{".*\n/gm, "")}${printed.stderr}`);
+  // Warnings may fill pages on both sides of it.
+  const first = messages.search(FIRST_ERROR);
   throw new RingsideError("LAUNCH_FAILED", `${what} failed with exit code ${code}.`, {
-    detail: stripVTControlCharacters(messages.slice(-ERRORS_SHOWN)).trim(),
+    detail: (first < 0 ? messages.slice(-ERRORS_SHOWN) : clipped(messages.slice(first), ERRORS_SHOWN)).trim(),
     next: "Correct the error shown, and launch again.",
   });
 }

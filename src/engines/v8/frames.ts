@@ -46,8 +46,9 @@ export class Frames {
     const mapped = await script?.position(location);
     const source = mapped ?? (script && { file: script.file, line: location.lineNumber + 1 });
     const system = !script || !mapped || isInternal(script.url) || isLibrary(script.file) || isLibrary(mapped.file);
+    const collapsible = isLibrary(source?.file ?? "") || undefined;
     const caveat = mapped && (await script?.caveat(mapped.file));
-    return { function: (await script?.functionName(name, location)) || name || "(anonymous)", source, system, caveat };
+    return { function: (await script?.functionName(name, location)) || name || "(anonymous)", source, system, collapsible, caveat };
   }
 }
 

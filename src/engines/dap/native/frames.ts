@@ -12,7 +12,8 @@ const TEST_FRAMEWORK = /^(?:\w+ )?testing::|^RUN_ALL_TESTS\b/;
 /** Rust's library, GoogleTest and the sanitizers, each of which puts dozens of frames on a stack. */
 export function isCollapsible(frame: Frame): boolean {
   const { function: name = "", source } = frame;
-  return RUST_LIBRARY.test(source?.file ?? "") || TEST_FRAMEWORK.test(name) || isSanitizerFrame(frame);
+  const isRusts = source ? RUST_LIBRARY.test(source.file) : name.startsWith("core::");
+  return isRusts || TEST_FRAMEWORK.test(name) || isSanitizerFrame(frame);
 }
 
 export function isSystem(frame: Frame): boolean {

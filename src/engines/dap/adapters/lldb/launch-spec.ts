@@ -34,6 +34,7 @@ const SETTINGS = [
   // A question would wait for ever.
   "auto-confirm true",
   "use-color false",
+  "target.process.thread.step-avoid-regexp ^(std|testing)::",
   // A launch begins as an attach to lldb-dap's launcher, whose libraries are all of LLVM.
   "target.preload-symbols false",
 ];

@@ -24,7 +24,9 @@ export function tidyVariable(variable: Variable): Variable | undefined {
   // LLDB previews what a null pointer would point to.
   if (/^0x0+(?: |$)/.test(variable.value) && variable.type?.includes("*"))
     return { ...variable, value: "0x0", handle: undefined };
-  return { ...variable, value: variable.value.replace(/^0x0+(?=[\da-f]{4})/, "0x").replace(/ \{\*\*[^{}]*\}$/, "") };
+  // It spells out a wide character's number, twice.
+  const value = variable.value.replace(/(?<=^|[[ :])(?:U\+0x[\da-f]{8} )+U(?=')/g, "");
+  return { ...variable, value: value.replace(/^0x0+(?=[\da-f]{4})/, "0x").replace(/ \{\*\*[^{}]*\}$/, "") };
 }
 
 export function fixValues(parts: Parts, scratch: string): void {
@@ -97,6 +99,7 @@ export function fixValues(parts: Parts, scratch: string): void {
 }
 
 async function loadRustFormatters(parts: Parts, scratch: string): Promise<void> {
+  await command(parts, "settings set target.process.thread.step-avoid-regexp ^<?(std|core|alloc)::");
   const [lookup, commands] = (await rustPrinters(scratch, "lldb_lookup.py", "lldb_commands")) ?? [];
   if (!lookup || !commands) return;
   const own = join(scratch, "ringside_rust.py");

@@ -262,3 +262,4 @@ def fault(*, threadId, **rest):
 
 
 attempt("handle SIGSTOP stop print nopass")
+attempt("skip -rfunction ^testing::")
