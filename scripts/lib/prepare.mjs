@@ -19,8 +19,15 @@ const CONDA_PACKAGES = {
   actionlint: "actionlint",
   // debugpy traces in one way up to Python 3.11, and in another after it.
   "oldest-python": ["python=3.9", "debugpy", "pytest", "pytest-cov"],
-  "newest-python": ["python>=3.14", "debugpy", "pytest"],
+  "newest-python": ["python>=3.14", "debugpy", "pytest", "pytest-asyncio", "pytest-timeout"],
+  // Debian's are the oldest.
+  "newest-go": ["go-nocgo>=1.26", "delve>=1.26"],
+  // Its rdbg is the manual's example of a declared adapter.
+  ruby: "ruby>=3.3",
 };
+
+/** ts-jest needs an older TypeScript than the checkout's own, so these have a folder to themselves. */
+const BUNDLERS = ["jest@29.7.0", "ts-jest@29.4.16", "typescript@5.9.3", "webpack@5.114.5"];
 
 const BREAKPAD_VERSION = "0.26.0";
 
@@ -49,6 +56,7 @@ export function prepareForTests() {
     restorePdbs(folder);
   });
   fetchBreakpad();
+  installBundlers();
   fetchSdkFiles();
   // dotnet.exe, for an assembly that has no .exe, and to run dotnet-dump, which the tests compare with.
   conda("windows-dotnet", ["--platform=win-64", "dotnet-runtime=10"]);
@@ -76,6 +84,12 @@ function fetchBreakpad() {
   run(["npm", "pack", "--silent", "--ignore-scripts", `--pack-destination=${folder}`, `minidump@${BREAKPAD_VERSION}`]);
   const archive = join(folder, `minidump-${BREAKPAD_VERSION}.tgz`);
   run(["tar", "-xzf", archive, "-C", join(folder, "bin"), "--strip-components=3", "package/bin/linux-x64"]);
+}
+
+function installBundlers() {
+  const folder = join(CHECKOUT, ".cache", "tools", "bundlers");
+  if (existsSync(join(folder, "package-lock.json"))) return;
+  run(["npm", "install", "--silent", "--ignore-scripts", "--no-audit", "--no-fund", `--prefix=${folder}`, ...BUNDLERS]);
 }
 
 export function installNodePackages() {

@@ -9,6 +9,7 @@ const SYSTEM_PACKAGES = {
   programsWithPdbs: ["clang-19", "lld-19", "llvm-19"],
   programs32Bit: ["wine32:i386", "g++-mingw-w64-i686-posix"],
   adapters: ["python3-debugpy", "python3-pytest", "delve", "golang-go", "lldb-19", "rustc"],
+  testRunners: ["cargo", "libgtest-dev"],
   browser: ["chromium"],
   gdbStub: ["qemu-system-x86"],
   cabinets: ["cabextract", "gcab"],

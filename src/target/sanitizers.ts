@@ -55,7 +55,7 @@ function callers(lines: string[]): string {
     row
       .replace(/ \(BuildId: \w+\)$/, "")
       .replace(/(:\d+)(?::\d+)?(?: \(\S+\))?$/, "$1")
-      .replace(/[^\s(]+$/, fileName),
+      .replace(/(?<=[ (])(?:[A-Z]:|\.*)[\\/].*$/, fileName),
   );
   return [...shown.slice(0, CALLERS_SHOWN), ...(shown.length > CALLERS_SHOWN ? ["..."] : [])].join(" < ");
 }

@@ -1,6 +1,6 @@
 // The programs that scripts/lib/prepare.mjs installs from conda-forge.
 import { existsSync } from "node:fs";
-import { join } from "node:path";
+import { delimiter, join } from "node:path";
 import { CHECKOUT } from "./client.ts";
 
 /** Without micromamba nothing was installed, and the program on PATH is used. */
@@ -21,3 +21,10 @@ export const fxcFor = (arch: string) => join(CHECKOUT, ".cache", "tools", "fxc",
 
 export const OLDEST_PYTHON = toolPath("oldest-python", "python");
 export const NEWEST_PYTHON = toolPath("newest-python", "python");
+
+/** node_modules, with ts-jest and webpack. */
+export const BUNDLERS = join(CHECKOUT, ".cache", "tools", "bundlers", "node_modules");
+
+/** For PATH: a folder's programs come before Debian's. */
+export const pathWith = (name: string) =>
+  [join(CHECKOUT, ".cache", "tools", name, "bin"), process.env.PATH].join(delimiter);

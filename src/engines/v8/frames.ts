@@ -48,7 +48,13 @@ export class Frames {
     const system = !script || !mapped || isInternal(script.url) || isLibrary(script.file) || isLibrary(mapped.file);
     const collapsible = isLibrary(source?.file ?? "") || undefined;
     const caveat = mapped && (await script?.caveat(mapped.file));
-    return { function: (await script?.functionName(name, location)) || name || "(anonymous)", source, system, collapsible, caveat };
+    return {
+      function: (await script?.functionName(name, location)) || name || "(anonymous)",
+      source,
+      system,
+      collapsible,
+      caveat,
+    };
   }
 }
 

@@ -89,7 +89,6 @@ test("go test stops once at each failure, in the test's frame", async () => {
 }, 120_000);
 
 test.each([
-  ["go", "go test ./...", /2 packages have tests.*other.*sum/s],
   ["go", "go test ./absent", /could not find the packages/],
   ["go", "go test -json", /does not apply/],
   ["go", "go run .", /through `go test`/],

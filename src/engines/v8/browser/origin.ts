@@ -19,7 +19,6 @@ export function fileUnder(root: string, pathname: string): string | undefined {
 
 /** Relates a page's URLs to its web root. */
 export class PageOrigin implements Origin {
-  readonly overrides: Record<string, string>;
   readonly served: boolean;
   readonly #first: string | undefined;
   #current: string | undefined;
@@ -27,12 +26,10 @@ export class PageOrigin implements Origin {
   constructor(
     url: string,
     readonly root: string,
-    overrides: Record<string, string>,
+    readonly overrides: Record<string, string>,
     private readonly mayLeaveMachine: boolean,
+    readonly skipFiles: string[] = [],
   ) {
-    this.overrides = Object.fromEntries(
-      Object.entries(overrides).map(([pattern, path]) => [pattern, path.replace(/\$\{webRoot\}/g, () => root)]),
-    );
     this.served = !/^file:/i.test(url);
     this.#first = webUrl(url)?.origin;
     this.#current = this.#first;

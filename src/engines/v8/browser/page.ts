@@ -16,6 +16,7 @@ import { PageOrigin } from "./origin.ts";
 /** What launch.json's browser types pass on. */
 export const pageOptions = z.object({
   url: z.string().optional(),
+  skipFiles: z.array(z.string()).optional(),
   webRoot: z.string().optional(),
   sourceMapPathOverrides: z.record(z.string(), z.string()).optional(),
   runtimeExecutable: z.string().optional(),
@@ -41,7 +42,13 @@ export async function pageTarget(
 ): Promise<IsolateTarget> {
   const permitted = options.webRoot ?? (await context.sourceRoots())[0];
   const root = permitted ?? process.cwd();
-  const origin = new PageOrigin(url, root, overridesOf(options, settings.node), !context.forbids("host"));
+  const origin = new PageOrigin(
+    url,
+    root,
+    overridesOf(options, settings.node),
+    !context.forbids("host"),
+    options.skipFiles,
+  );
   const { sessionId } = await browser.send("Target.attachToTarget", { targetId, flatten: true });
   const channel = sessionOf(browser, browser, sessionId);
   const info = { origin: page.origin, description: `page ${url}`, folders: permitted ? [permitted] : [] };

@@ -89,7 +89,7 @@ export class Program implements Stdin {
     this.exitCode = ended.then(async (code) => {
       if (typeof code !== "number") parts.output({ stream: "stderr", text: `${messageOf(code)}\n` });
       await settlesWithin(DRAIN_MS, drained);
-      const text = parts.shell && !this.#sawNode ? NOT_DEBUGGED : parts.lastWords();
+      const text = parts.lastWords() ?? (parts.shell && !this.#sawNode ? NOT_DEBUGGED : undefined);
       if (text) parts.output({ stream: "log", text });
       return typeof code === "number" ? code : 127;
     });

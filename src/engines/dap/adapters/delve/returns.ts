@@ -122,6 +122,8 @@ export function resultNames(source: string): string[] {
   let [depth, list] = [0, ""];
   for (let at = Math.max(0, text.search(/\bfunc\b/)); at < text.length && (depth > 0 || text[at] !== "{"); at++) {
     const character = text.charAt(at);
+    // The results are then those of a function's type.
+    if (depth === 0 && text.startsWith(") func(", at - 2)) return [];
     if (")]".includes(character)) depth--;
     if (depth === 1) list += character;
     // Results in brackets follow the parameters' bracket and a space.
