@@ -23,7 +23,8 @@ const sourceAsText = {
 export default defineConfig({
   test: {
     globalSetup: ["test/support/bundle.ts", "test/support/own-wine.ts"],
-    maxWorkers: 2,
+    // Tests often wait, so one more than CI has cores keeps them busy.
+    maxWorkers: 3,
     projects: Object.entries(PROJECTS).map(([name, files]) => ({
       plugins: [sourceAsText],
       test: { name, include: files.map((file) => `test/${file}.test.ts`), testTimeout: 120_000, hookTimeout: 180_000 },

@@ -26,7 +26,10 @@ export async function interpret(session: Session, stop: Stop): Promise<Stop | un
     return stop;
   }
   if (!isNative || stop.breakpoints || (stop.reason !== "exception" && stop.reason !== "breakpoint")) return stop;
-  // The program's last message has been read by the time that its stack has.
+  // The program's last message has been read by the time that the debugger answers.
+  await session.threads(call);
+  // A stack may have to wait for symbols, so it is read only where it can tell something.
+  if (!inTest && stop.reason === "exception" && !sanitizerCrash(tree.output.tail(LINES_READ))) return stop;
   const frames = await framesOf(stop.thread);
   if (BEFORE_REPORT.test(frames[0]?.function ?? "")) return undefined;
   const output = tree.output.tail(LINES_READ);

@@ -17,7 +17,6 @@ liveContract({
   name: "Delve",
   server: goServer,
   capabilities: LIVE,
-  noReturnValue: true,
   launch: async () => ({ program }),
   loop: { call, add: at("total", "sum += cost"), print: at("total", "Printf") },
   callee: at("sell", "product := "),

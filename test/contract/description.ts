@@ -76,8 +76,6 @@ export interface LiveDescription extends Subject {
   anyFunctionBinds?: boolean;
   /** Expressions are evaluated while the program runs too. */
   evaluatesWhileRunning?: boolean;
-  /** Its debugger does not tell what a function returned. */
-  noReturnValue?: boolean;
   /** A line without code. */
   noCode: Pick<Line, "file" | "line">;
   /** Variables of the loop's function. `counter` counts from 0. */

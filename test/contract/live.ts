@@ -3,7 +3,7 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, afterEach, beforeAll, describe, expect, onTestFinished, test } from "vitest";
-import { approve, type Reply, startServer, type TestServer } from "../support/client.ts";
+import { approve, type Reply, startServer, type TestServer, WITH_SPARE } from "../support/client.ts";
 import type { Line, LiveDescription } from "./description.ts";
 import {
   expectLines,
@@ -36,7 +36,11 @@ export function liveContract(subject: LiveDescription): void {
     const id = (nth: number) => earlierIds + nth;
     beforeAll(async () => {
       program = await subject.launch();
-      server = await startServer({ elicit: approve, ...subject.server });
+      server = await startServer({
+        elicit: approve,
+        ...subject.server,
+        env: { ...WITH_SPARE, ...subject.server?.env },
+      });
       if (attached) await server.ok("debug_attach", { ...program, ...PATIENT });
     });
     afterEach(async () => {
@@ -219,7 +223,7 @@ export function liveContract(subject: LiveDescription): void {
       expect(await functionAfter("into")).toBe(callee.function);
       const out = await step({ kind: "out" });
       expect(framesOf(out.body)[0].split(" ")[0]).toBe(loop.call.function);
-      if (!subject.noReturnValue) expectLines(out, [new RegExp(`^${callee.function} returned ${results[0]}$`)]);
+      expectLines(out, [new RegExp(`^${callee.function} returned ${results[0]}$`)]);
       expect(await evaluate(counter)).toBe("0");
     });
 

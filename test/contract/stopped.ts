@@ -2,7 +2,7 @@
 import { readFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { approve, type Reply, startServer, type TestServer } from "../support/client.ts";
+import { approve, type Reply, startServer, type TestServer, WITH_SPARE } from "../support/client.ts";
 import { temporaryFolder } from "../support/dump-files.ts";
 import type { InFrame, StoppedDescription } from "./description.ts";
 import {
@@ -40,7 +40,11 @@ export function stoppedContract(subject: StoppedDescription): void {
     const { fresh } = temporaryFolder();
     beforeAll(async () => {
       const { tool, args } = await subject.open();
-      server = await startServer({ elicit: approve, ...subject.server });
+      server = await startServer({
+        elicit: approve,
+        ...subject.server,
+        env: { ...WITH_SPARE, ...subject.server?.env },
+      });
       opened = await server.ok(tool, { ...args, timeout_ms: 45_000 });
       if (subject.belowRuntime) above = framesOf(opened.body).findIndex((row) => !row.startsWith("runtime."));
     });

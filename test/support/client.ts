@@ -42,6 +42,9 @@ export interface Reply {
 
 export type TestServer = Awaited<ReturnType<typeof startServer>>;
 
+/** For `env`: a spare host for the next session, as users have. */
+export const WITH_SPARE = { RINGSIDE_SPARE_HOST: undefined };
+
 /** An `elicit` that confirms everything. */
 export const approve = (): ElicitResult => ({ action: "accept", content: { confirm: true } });
 
@@ -63,7 +66,15 @@ export function parseReply(text: string, isError: boolean): Reply {
 
 /** The environment of a server under test: nothing in it leads to a symbol server. */
 export function serverEnvironment(extra: ServerOptions["env"] = {}): Record<string, string> {
-  const all = { ...process.env, RINGSIDE_HOME, _NT_SYMBOL_PATH: undefined, _NT_ALT_SYMBOL_PATH: undefined, ...extra };
+  // Most of these servers would start a spare host only to end it.
+  const all = {
+    RINGSIDE_SPARE_HOST: "off",
+    ...process.env,
+    RINGSIDE_HOME,
+    _NT_SYMBOL_PATH: undefined,
+    _NT_ALT_SYMBOL_PATH: undefined,
+    ...extra,
+  };
   return Object.fromEntries(Object.entries(all).filter((entry): entry is [string, string] => entry[1] !== undefined));
 }
 

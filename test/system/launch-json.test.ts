@@ -66,7 +66,9 @@ it("runs a Python module, and names the task that it left out", async () => {
   const { head, body, text } = await launch({ cwd: undefined, break_at: [`${join(workspace, "greet.py")}:3`] });
   expect(head, text).toMatch(/stopped: breakpoint/);
   expect(body.join("\n")).toContain("hello|shop|two words");
-  expect(body).toContain('not honoured: preLaunchTask: the task "lint" is not run');
+  expect(body).toContain(
+    'not honoured: preLaunchTask: the task "lint" is not run: .vscode/tasks.json has no task "lint"',
+  );
   expect(questions).toEqual([]);
 });
 

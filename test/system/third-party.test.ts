@@ -19,7 +19,7 @@ const launch = (args) => server.ok("debug_launch", { args: [MANIFEST], timeout_m
 test("a package's command goes by its shebang, and stops at its entry and in its functions", async () => {
   const entry = await launch({ program: ACORN, stop_on_entry: true, break_at: ["parseStatement"] });
   expect(entry.head).toContain("entry");
-  expect(entry.text).toContain("node_modules/PATH:LINE");
+  expect(entry.text).toContain("PACKAGE!NAME");
   const parser = "node_modules/acorn/dist/acorn.js";
   const lines = readFileSync(join(CHECKOUT, parser), "utf8").split("\n");
   const firstOfBody = lines.findIndex((line) => line.includes(".parseStatement = ")) + 2;

@@ -298,7 +298,7 @@ async function functionPlaces(script: Script, name: string, file: string | undef
   const mayHave = (await script.map())?.hasNames || (await script.text()).includes(name.split(".").at(-1) ?? "");
   for (const { entry: place } of mayHave ? (await script.functions()).filter((one) => isCalled(one, name)) : []) {
     const source = await script.position(place);
-    if (source && isMeant(file ?? "*", source.file)) places.push(place);
+    if (source && (isMeant(file ?? "*", source.file) || isInPackage(file ?? "", source.file))) places.push(place);
   }
   return places;
 }

@@ -8,14 +8,15 @@ import { isShare, type Origin, pathOf } from "./source-map.ts";
 /** Whether a file is the one that a breakpoint names: by its path, its ending, or a pattern with `*`. */
 export function isMeant(wanted: string, file: string): boolean {
   const [pattern = "", path = ""] = [wanted, file].map((text) => text.replaceAll("\\", "/").replace(/^\.\//, ""));
-  if (isLibrary(path) && !pattern.includes("node_modules")) return isInPackage(pattern, path);
+  if (isLibrary(path) && !pattern.includes("node_modules"))
+    return pattern.includes("/") && path.endsWith(`/node_modules/${pattern}`);
   return matchesWildcard(pattern, path) || (!isAbsolute(wanted) && matchesWildcard(`*/${pattern}`, path));
 }
 
 /** Whether `wanted` is the file's package, or its path from that package's name on, as stacks show it. */
 export function isInPackage(wanted: string, file: string): boolean {
   const path = file.replaceAll("\\", "/").split("/node_modules/").at(-1) ?? "";
-  return wanted !== "" && `${path}/`.startsWith(`${wanted}/`);
+  return isLibrary(file) && wanted !== "" && `${path}/`.startsWith(`${wanted}/`);
 }
 
 /** The file as Node names it, which is with its links followed. Undefined where there is none on this machine. */

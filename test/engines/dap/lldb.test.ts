@@ -6,7 +6,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, afterEach, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { findPrograms } from "../../../src/os/find-program.ts";
-import { expectLines, expectShown, expectValues, framesOf, stateOf, variableOf } from "../../contract/replies.ts";
+import { expectLines, expectShown, expectValues, stateOf, variableOf } from "../../contract/replies.ts";
 import { approve, startServer, type TestServer } from "../../support/client.ts";
 import { buildNative } from "../../support/native.ts";
 import { at, buildOrder, NATIVE_SERVER, orderAtCrash, orderCore, PROGRAMS } from "../../support/order.ts";
@@ -99,7 +99,7 @@ describe("lldb-dap 19", () => {
     const reply = await launch(STOCK);
     expectLines(reply, [/^index out of bounds: the len is 3 but the index is 7$/]);
     expectShown(reply, { function: "stock::take", file: STOCK, line: lineOf(STOCK, "stock[index]") });
-    const frame = framesOf(reply.body).findIndex((row) => row.startsWith("stock::main "));
+    const frame = Number(/^#(\d+) stock::main /m.exec(reply.text)?.[1]);
     const locals = { customer: '"Corner Books"', stock: "size=3 [40, 25, 12]", label: '"pens"', spare: "Some(3)" };
     expectValues(await server.ok("debug_snapshot", { frame }), locals);
     expect(stateOf(await call("debug_continue"))).toBe("exited: 101");

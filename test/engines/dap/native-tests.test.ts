@@ -86,6 +86,9 @@ describe("cargo", () => {
 #[test]
 #[should_panic]
 fn is_meant() { range(""); }
+#[test]
+#[ignore]
+fn waits() { let turn = 7; std::thread::park(); println!("{turn}"); }
 `,
     );
     write("half/tests/words.rs", '#[test]\nfn one_letter() {\n    assert_eq!(half::range("a"), 0);\n}\n');
@@ -98,6 +101,14 @@ fn is_meant() { range(""); }
     expect(reply.text).toMatch(/half::range lib.rs:3 \(shown\).*^len = 1$/ms);
     expect(reply.body.filter((line) => line.startsWith("#")).length).toBeLessThan(12);
     expect((await server.ok("debug_continue", PATIENT)).head).toContain("exited: 101");
+  });
+
+  test("a test that hangs is named, with its thread", async () => {
+    const server = await serve();
+    const command = "cargo test --offline --lib -- --ignored";
+    await server.ok("debug_test", { command, cwd, engine: "gdb", break_at: ["half::waits"], ...PATIENT });
+    await server.ok("debug_continue", { timeout_ms: 100 });
+    expect((await server.ok("debug_pause")).text).toMatch(/^test: waits$.*half::waits lib.rs:\d+ \(shown\)/ms);
   });
 
   test("launch.json's cargo builds after a yes, and again at a restart", async () => {

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { mayHaveName } from "../../../src/formats/pdb/name-search.ts";
 import { variableOf } from "../../contract/replies.ts";
-import { CHECKOUT, fixture, startServer } from "../../support/client.ts";
+import { CHECKOUT, fixture, startServer, WITH_SPARE } from "../../support/client.ts";
 import { isRunning } from "../../support/processes.ts";
 import { buildOrder, buildProgram } from "../../support/programs.ts";
 import { PATIENT } from "./live-program.ts";
@@ -16,7 +16,10 @@ const POLLING = { timeout: 45_000, interval: 20 };
 async function serve() {
   const folder = mkdtempSync(join(tmpdir(), "ringside-speed-"));
   const log = join(folder, "log");
-  const server = await startServer({ flags: ["--allow", "write", "--log-file", log, "--log-level", "trace"] });
+  const server = await startServer({
+    flags: ["--allow", "write", "--log-file", log, "--log-level", "trace"],
+    env: WITH_SPARE,
+  });
   onTestFinished(() => server.close().then(() => rmSync(folder, { recursive: true, maxRetries: 5 })));
   const calls = () =>
     [...readFileSync(log, "utf8").matchAll(/dbgeng-host (\d+): -> \{"id":\d+,"method":"(\w+)"/g)].map(

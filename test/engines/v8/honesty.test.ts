@@ -113,7 +113,7 @@ describe("what was not seen", () => {
     const server = await startServer();
     onTestFinished(() => server.close());
     const { text } = await server.ok("debug_test", { command: "rustc --version", cwd: folder, ...PATIENT });
-    expect(text).toContain("nothing in it was debugged");
+    expect(text).toContain("No test began in a runner that debug_test knows");
   });
 
   test("a source map that is too large is called that", async () => {

@@ -99,7 +99,7 @@ describe("settings", () => {
     [{ type: "go", request: "attach", processId: variable("command:pickProcess") }, "processId"],
     [{ type: "cppdbg", pipeTransport: { pipeProgram: "ssh" } }, "pipeTransport"],
     [{ type: "cppdbg", coreDumpPath: "core" }, "coreDumpPath"],
-    [{ type: "lldb", program: undefined, cargo: { args: ["build"] } }, "cargo"],
+    [{ type: "lldb", program: undefined, cargo: { args: "build" } }, "cargo"],
     [{ type: "node", program: undefined }, "nothing to launch"],
     [{ type: "go", args: ["a\0"] }, "args"],
     [{ type: "go", args: Array(1000).fill(ROOT.repeat(40)) }, "args"],

@@ -151,8 +151,8 @@ export class DapBreakpoints extends BreakpointManager<Native> {
     const places = this.#codePlaces(plain);
     this.#located = Promise.allSettled([this.#located, places]).then(() => {});
     let binding = await this.#setFirstThatBinds(id, await places);
-    if (plain.kind === "line" && this.parts.hooks.recordedFiles) {
-      const others = binding.bound || typeof (await places) === "string" ? [] : await this.#otherSpellings(plain);
+    if (plain.kind === "line" && this.parts.hooks.recordedFiles && typeof (await places) !== "string") {
+      const others = binding.bound ? [] : await this.#otherSpellings(plain);
       if (others.length > 0) binding = await this.#setFirstThatBinds(id, others);
       // A library that loads later may have the file under another path.
       await this.inModules.awaitLoads(id, binding.bound ? undefined : plain);

@@ -37,8 +37,6 @@ export interface LaunchSpec {
     announces?: RegExp;
     /** It gets the program's stdin, stdout and stderr as its descriptors 3, 4 and 5. */
     programStreams?: boolean;
-    /** It runs the program in its own process. */
-    isProgram?: boolean;
   };
   /** Without this or `announces`, it speaks on its stdin and stdout. */
   address?: TcpAddress;
@@ -139,7 +137,6 @@ export class Transport {
       : this.#start(command, args, { cwd, env, scratch, stdio }));
     if (this.#detachProxy) child.once("message", (pid) => this.#limitMemory(Number(pid), ended));
     else this.#limitMemory(Number(child.pid), ended);
-    if (start.isProgram) this.programEnded = ended;
     if (start.programStreams) {
       const [stdin, stdout, stderr] = (child.stdio.slice(3) as Socket[]).map((pipe) => pipe.on("error", () => {}));
       this.#serveAsProgram({ stdin, stdout, stderr });

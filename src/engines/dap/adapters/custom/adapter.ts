@@ -1,7 +1,6 @@
 import { once } from "node:events";
 import { type AddressInfo, createServer } from "node:net";
 import { dirname } from "node:path";
-import { settlesWithin } from "../../../../base/async.ts";
 import { type Endpoint, type TcpAddress, tcpAddress } from "../../../../base/endpoint.ts";
 import { invalid, RingsideError, unsupported } from "../../../../base/errors.ts";
 import { findPrograms } from "../../../../os/find-program.ts";
@@ -9,19 +8,17 @@ import { check, type Finding } from "../../../../target/doctor.ts";
 import type { AttachRequest, LaunchRequest } from "../../../../target/requests.ts";
 import type { Adapter, AdapterSession } from "../../client/adapter.ts";
 import { plainCrash } from "../../client/execution.ts";
-import type { LaunchSpec, Transport } from "../../client/transport.ts";
+import type { LaunchSpec } from "../../client/transport.ts";
 import { goEffects, nativeEffects } from "../../guard/expressions.ts";
 import { callsPythonBuiltin, pythonEffects } from "../../guard/python.ts";
 import { checkedRead, notARead } from "../debugpy/reads.ts";
 import type { CustomAdapter } from "./settings.ts";
 
-const EXIT_MS = 1000;
 const GUARDS = { python: pythonEffects, go: goEffects, native: nativeEffects };
 
 export function customAdapter(name: string, custom: CustomAdapter): Adapter {
   return {
-    createSession: ({ transport }) => ({
-      exitCode: () => exitCodeOf(transport),
+    createSession: () => ({
       // In a language that is not known even a bare name may be a call, as Ruby's `exit` is.
       expressionEffects: custom.guard && GUARDS[custom.guard],
       ...(custom.exceptionFilters && exceptionHooks(custom.exceptionFilters)),
@@ -64,12 +61,6 @@ function exceptionHooks({
   };
 }
 
-/** Of an adapter that is the program's own process. */
-async function exitCodeOf({ programEnded }: Transport): Promise<number | undefined> {
-  const code = (await settlesWithin(EXIT_MS, programEnded)) && (await programEnded);
-  return typeof code === "number" ? code : undefined;
-}
-
 /** The protocol leaves attach's arguments to each adapter, so the pid goes by both of its usual names. */
 async function attachSpec(name: string, custom: CustomAdapter, request: AttachRequest): Promise<LaunchSpec> {
   const { pid, endpoint, options } = request;
@@ -96,7 +87,7 @@ async function reachFor(
   const { start, address } = reach(name, { ...custom, port, args });
   return {
     address,
-    start: start && has("{program}") ? { ...start, cwd: launch?.cwd, env: launch?.env, isProgram: true } : start,
+    start: start && has("{program}") ? { ...start, cwd: launch?.cwd, env: launch?.env } : start,
   };
 }
 

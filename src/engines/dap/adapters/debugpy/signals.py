@@ -1,11 +1,11 @@
 """Runs in the program. Holds signals back during a stop: a handler that raised would end the debugger's own loop."""
 import _signal
 import threading
+import traceback
 
 from _pydevd_bundle.pydevd_constants import get_global_debugger
 
-# By then the thread is back in the program's code.
-DELAY_SECONDS = 0.05
+RETRY_SECONDS = 0.01
 
 
 def send(number):
@@ -13,6 +13,27 @@ def send(number):
         _signal.pthread_kill(threading.main_thread().ident, number)
     else:
         _signal.raise_signal(number)
+
+
+def is_in_debugger(frame):
+    names = (str(one.f_globals.get("__name__")) for one, _ in traceback.walk_stack(frame))
+    return any(name.startswith(("_pydev", "pydev", "_ringside")) and "runpy" not in name for name in names)
+
+
+def deliver_later(number, handler):
+    """The debugger would swallow what the handler raises, so that is called only from the program's own code."""
+
+    def deliver(_number, frame):
+        if frame and is_in_debugger(frame):
+            return retry()
+        _signal.signal(number, handler)
+        handler(number, frame)
+
+    def retry():
+        get_global_debugger().timeout_tracker.call_on_timeout(RETRY_SECONDS, send, kwargs={"number": number})
+
+    _signal.signal(number, deliver)
+    retry()
 
 
 def wait_suspended(original, py_db, *rest, **options):
@@ -37,7 +58,7 @@ def wait_suspended(original, py_db, *rest, **options):
             if _signal.getsignal(number) is hold:
                 _signal.signal(number, handler)
         for number in held:
-            py_db.timeout_tracker.call_on_timeout(DELAY_SECONDS, send, kwargs={"number": number})
+            deliver_later(number, _signal.getsignal(number))
 
 
 def install(wrap):

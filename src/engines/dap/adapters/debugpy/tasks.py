@@ -67,13 +67,29 @@ def loop_under(frame):
 
 def evaluate(original, py_db, frame, *rest, **options):
     """Another thread evaluates for one that waits in its loop, and has no running loop of its own."""
-    events = sys.modules.get("asyncio.events")
-    if not hasattr(events, "_get_running_loop") or events._get_running_loop():
+    asyncio = sys.modules.get("asyncio")
+    lacks_loop = hasattr(asyncio, "all_tasks") and not asyncio.events._get_running_loop()
+    # A task's frame has no caller, and so does not tell its loop.
+    starts = [frame] if getattr(frame, "f_back", None) else sys._current_frames().values()
+    loop = lacks_loop and next(filter(None, map(loop_under, starts)), None)
+    if not loop:
         return original(py_db, frame, *rest, **options)
-    events._set_running_loop(next(filter(None, map(loop_under, [frame, *sys._current_frames().values()])), None))
+    events, own = asyncio.events, asyncio.all_tasks
+
+    def all_tasks(wanted=None):
+        """From Python 3.14 on, the running loop's tasks are sought on the calling thread alone."""
+        events._set_running_loop(None)
+        try:
+            return own(wanted or loop)
+        finally:
+            events._set_running_loop(loop)
+
+    events._set_running_loop(loop)
+    asyncio.all_tasks = all_tasks
     try:
         return original(py_db, frame, *rest, **options)
     finally:
+        asyncio.all_tasks = own
         events._set_running_loop(None)
 
 
