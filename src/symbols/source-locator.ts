@@ -27,14 +27,14 @@ export class SourceLocator {
   }
 
   /** Those of the `recorded` paths that stand for this file: they lead back to it, and end most like it. */
-  async spellingsOf(file: string, recorded: string[]): Promise<string[]> {
+  async spellingsOf(file: string, recorded: string[], isLibrary: (path: string) => boolean): Promise<string[]> {
     if (recorded.length === 0) return [];
     const folders = await this.folders();
     const find = async (name: string) => (await this.#files.read(name, folders).catch(() => undefined))?.path;
     const own = await find(file);
     // A library's file is not under the folders, and is known by the ending that was given.
     if (own === undefined) return recorded.filter((path) => path.replaceAll("\\", "/").endsWith(`/${file}`));
-    const candidates = recorded.slice(0, MAX_SPELLINGS);
+    const candidates = recorded.filter((path) => !isLibrary(path)).slice(0, MAX_SPELLINGS);
     const found = await Promise.all(candidates.map(find));
     return bestMatches(
       own,

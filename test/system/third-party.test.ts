@@ -24,7 +24,9 @@ test("a package's command goes by its shebang, and stops at its entry and in its
   const lines = readFileSync(join(CHECKOUT, parser), "utf8").split("\n");
   const firstOfBody = lines.findIndex((line) => line.includes(".parseStatement = ")) + 2;
   await server.ok("debug_breakpoints", { at: [`${parser}:${firstOfBody}`] });
-  expect((await server.ok("debug_continue", { timeout_ms: 45_000 })).text).toMatch(/^#0 \S*parseStatement acorn\.js:/m);
+  expect((await server.ok("debug_continue", { timeout_ms: 45_000 })).text).toMatch(
+    /^#0 \S*parseStatement acorn\/dist\/acorn\.js:/m,
+  );
 });
 
 test("a module of Python's standard library takes breakpoints when it is the one launched", async () => {

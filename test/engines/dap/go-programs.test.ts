@@ -36,7 +36,7 @@ func main() {
 	for { spin() }
 }
 func spin() { for i := 0; i < 1e7; i++ {} }
-`,
+${"\n".repeat(40)}`,
   );
   write("shop/a/a_test.go", 'package a\n\nimport "testing"\n\nfunc TestA(t *testing.T) {}\n');
   write(
@@ -92,7 +92,10 @@ describe.each([
 
   test("go test ./... goes from package to package, and names the test that hangs", async () => {
     const server = await start();
-    const failure = await server.ok("debug_test", { command: "go test -timeout 1ms ./...", cwd, ...PATIENT });
+    // The tests have only the library's file of this name, which has code on some of these lines.
+    const break_at = Array.from({ length: 15 }, (_, at) => `sort.go:${40 + at}`);
+    const failure = await server.ok("debug_test", { command: "go test -timeout 1ms ./...", cwd, break_at, ...PATIENT });
+    expect(failure.body.filter((line) => line.includes("not bound"))).toHaveLength(15);
     expect(failure.text).toMatch(/test: TestB.*b_test.go:6 \(shown\)/s);
     await server.ok("debug_continue", { until_output: "waiting", ...PATIENT });
     expect((await server.ok("debug_pause")).text).toMatch(/^test: TestHang\/inner$.*c_test.go:7/ms);

@@ -11,7 +11,7 @@ import type { Target, TargetListener } from "../../../target/target.ts";
 import { BreakpointManager, type PhysicalBreakpoint, unbound } from "../../common/breakpoint-manager.ts";
 import type { P, Stopped } from "../protocol/messages.ts";
 import type { Connection } from "./connection.ts";
-import type { Frames } from "./frames.ts";
+import type { FrameHooks, Frames } from "./frames.ts";
 import { ModuleBreakpoints, type ModuleHooks, type PlainLocation } from "./module-breakpoints.ts";
 import { MAX_VALUE_LENGTH, type ValueHooks } from "./values.ts";
 
@@ -37,7 +37,10 @@ export interface FilterSite {
   place: FrameRef;
 }
 
-export interface BreakpointHooks extends ModuleHooks, Pick<ValueHooks, "evaluatesItself"> {
+export interface BreakpointHooks
+  extends ModuleHooks,
+    Pick<FrameHooks, "isSystem">,
+    Pick<ValueHooks, "evaluatesItself"> {
   /** The paths by which the symbols know the source files of this name. */
   recordedFiles?(name: string): Promise<string[]>;
   /** Exception filters that are always on, and those that an exception breakpoint adds. */
@@ -165,7 +168,12 @@ export class DapBreakpoints extends BreakpointManager<Native> {
   async #otherSpellings({ file, line }: Location & { kind: "line" }): Promise<Native[]> {
     const { hooks, locator } = this.parts;
     const recorded = (await hooks.recordedFiles?.(fileName(file)).catch(orElse([]))) ?? [];
-    return (await locator.spellingsOf(file, recorded)).map((path) => ({ list: `file ${path}`, place: `${line}` }));
+    // Go names a function after its package's path, as it does a file.
+    const isLibrary = (path: string) => hooks.isSystem?.({ function: path, source: { file: path, line } }) === true;
+    return (await locator.spellingsOf(file, recorded, isLibrary)).map((path) => ({
+      list: `file ${path}`,
+      place: `${line}`,
+    }));
   }
 
   /** Tries each place until one binds. Those that did not stay set, as their code may load later. */
