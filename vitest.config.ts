@@ -22,7 +22,7 @@ const sourceAsText = {
 
 export default defineConfig({
   test: {
-    globalSetup: ["test/support/bundle.ts", "test/support/own-wine.ts"],
+    globalSetup: ["test/support/certificates.ts", "test/support/bundle.ts", "test/support/own-wine.ts"],
     // Tests often wait, so one more than CI has cores keeps them busy.
     maxWorkers: 3,
     projects: Object.entries(PROJECTS).map(([name, files]) => ({

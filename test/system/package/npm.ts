@@ -5,6 +5,7 @@ import { tmpdir } from "node:os";
 import { delimiter, join } from "node:path";
 import { promisify } from "node:util";
 import { afterAll } from "vitest";
+import { extraCertificates } from "../../support/certificates.ts";
 import { CHECKOUT } from "../../support/client.ts";
 
 export const ADDON = "prebuilds/win32-x64/ringside-mcp.node";
@@ -30,7 +31,7 @@ export async function output(cwd: string, [program = "", ...args]: string[], ext
   const inherited = Object.entries(process.env).filter(
     ([name]) => !/^(?:npm_(?!config_)|npm_config_local_prefix|GIT_|RINGSIDE_BUNDLE)/.test(name),
   );
-  const env = { ...Object.fromEntries(inherited), ...extra };
+  const env = { ...Object.fromEntries(inherited), ...extraCertificates(), ...extra };
   return (await promisify(execFile)(program, args, { cwd, env })).stdout;
 }
 
