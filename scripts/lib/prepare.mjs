@@ -24,6 +24,13 @@ const CONDA_PACKAGES = {
   "newest-go": ["go-nocgo>=1.26", "delve>=1.26"],
   // Its rdbg is the manual's example of a declared adapter.
   ruby: "ruby>=3.3",
+  // Without its dependencies, which are a second C compiler.
+  "windows-rust": [
+    "--no-deps",
+    "rust=1.95",
+    "rust-std-x86_64-unknown-linux-gnu=1.95",
+    "rust-std-x86_64-pc-windows-msvc=1.95",
+  ],
 };
 
 /** ts-jest needs an older TypeScript than the checkout's own, so these have a folder to themselves. */

@@ -10,13 +10,13 @@ import { splitLines } from "../base/strings.ts";
 import { DEFAULT_ENCODING, decodeText } from "../base/text.ts";
 import { isCompiledVersion, type SourceChecksum } from "../formats/pdb/identity.ts";
 import { FolderIndex } from "./folder-index.ts";
+import { isInstalled } from "./library-sources.ts";
 import { SourceDownloads } from "./source-download.ts";
 
 export const MAX_SOURCE_BYTES = 8 * 1024 * 1024;
 const CLOCK_TICK_MS = 50;
 const MAX_SEGMENTS = 64;
 const MAX_MENTIONS = 10_000;
-const INSTALLED = /[\\/](?:node_modules|(?:site|dist)-packages|vendor|third_party|_deps)[\\/]/;
 
 export interface SourceText {
   /** Where it was found. */
@@ -100,8 +100,8 @@ export class SourceFiles {
     const wanted = segmentsOf(file);
     const endings = wanted.map((_, start) => wanted.slice(start));
     const appended = endings.flatMap((ending) => folders.map((folder) => join(folder, ...ending)));
-    // A file of the project's may well have the name of a library's.
-    const least = this.#mentioned.get(file) ? Math.min(2, wanted.length) : 1;
+    // A file of the project's may well have the name of a library's, and be in a `src` too.
+    const least = this.#mentioned.get(file) ? Math.min(wanted.at(-2) === "src" ? 3 : 2, wanted.length) : 1;
     const search = async (paths: string[]) => {
       const real = await Promise.all(paths.map((path) => confined(path, folders)));
       return paths.flatMap((path, at) => {
@@ -117,7 +117,7 @@ export class SourceFiles {
     const best = Math.max(0, ...deeper.map(({ score }) => score));
     if (direct && direct.score >= best) return direct.path;
     const equal = [...new Set(deeper.filter(({ score }) => score === best).map(({ path }) => path))];
-    const own = preferring(equal, (path) => !INSTALLED.test(path));
+    const own = preferring(equal, (path) => !isInstalled(path));
     // The program's own folders come first, and then those that hold other projects too.
     const nearest = folders.find((folder) => own.some((path) => isInside(folder, path))) ?? "";
     const [first, ...rivals] = preferring(own, (path) => isInside(nearest, path));
@@ -134,12 +134,15 @@ function preferring(paths: string[], isPreferred: (path: string) => boolean): st
   return paths.some(isPreferred) ? paths.filter(isPreferred) : paths;
 }
 
-/** The paths that share the longest ending with `file`. */
+/** The paths that share the longest ending with `file`: of those, the project's own if there are any. */
 export function bestMatches(file: string, paths: string[]): string[] {
   const wanted = segmentsOf(file);
   const scores = paths.map((path) => commonEnding(segmentsOf(path), wanted));
   const best = scores.reduce((most, score) => Math.max(most, score), 1);
-  return paths.filter((_, at) => scores[at] === best);
+  return preferring(
+    paths.filter((_, at) => scores[at] === best),
+    (path) => !isInstalled(path),
+  );
 }
 
 /** Those of `folders` that are one of `roots` or under one, also with their links followed. No other is looked at. */

@@ -4,6 +4,7 @@ import type { Unwinding } from "../../symbols/unwind/code.ts";
 import { type Cursor, callSite } from "../../symbols/unwind/cursor.ts";
 import { jitRuntimeOf } from "../../symbols/unwind/jit.ts";
 import type { Frame } from "../../target/model.ts";
+import { isFramework } from "./frameworks.ts";
 
 /** A language's runtime and library are compiled into the user's module, but are not the user's. */
 const RUNTIME_SOURCE =
@@ -28,7 +29,7 @@ export async function frameAt(
 ): Promise<Frame> {
   const { ip, method, guess, doubtful } = place;
   const module = unwinding.modules.at(callSite(place));
-  return {
+  const frame: Frame = {
     function: named.function,
     module: module?.name,
     address: ip,
@@ -42,6 +43,7 @@ export async function frameAt(
     system: module?.system || RUNTIME_SOURCE.test(named.source?.file ?? "") || isStandardLibrary(named),
     ...(!module && (await compiledAtRunTime(unwinding, place))),
   };
+  return isFramework(frame) ? { ...frame, system: true, collapsible: true } : frame;
 }
 
 /** A caller outside the modules was believed only for a reason. The innermost frame may be a jump into data. */

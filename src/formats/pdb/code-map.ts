@@ -1,6 +1,7 @@
 import { MalformedError } from "../bytes.ts";
 import { type ImageSection, parseSections } from "../pe.ts";
 import { Dbi, type DbiModule } from "./dbi.ts";
+import { type StackVariable, stackVariablesAt } from "./locals.ts";
 import { type Msf, withMsf } from "./msf.ts";
 import { type NameTable, readNameTable } from "./names.ts";
 import type { Contribution, FrameData, Procedure } from "./records.ts";
@@ -27,6 +28,7 @@ interface Tables {
 export class CodeMap {
   readonly #procedures = new Map<number, Promise<Procedure[]>>();
   #symbolBytes = 0;
+  #variables: { rva: number; found: Promise<StackVariable[]> } | undefined;
 
   private constructor(
     private readonly file: string,
@@ -57,18 +59,32 @@ export class CodeMap {
     return rangeAt(await procedures, rva);
   }
 
+  /** The last answer is kept, for a condition that asks at every hit. */
+  stackVariablesAt(rva: number): Promise<StackVariable[]> {
+    const read = async () => {
+      const symbols = await this.#readSymbols(rangeAt(this.tables.contributions, rva)?.module ?? -1);
+      return stackVariablesAt(symbols, this.tables.sections, rva);
+    };
+    if (this.#variables?.rva !== rva) this.#variables = { rva, found: read().catch(() => []) };
+    return this.#variables.found;
+  }
+
   frameDataAt(rva: number): FrameData<string> | undefined {
     const data = rangeAt(this.tables.frameData, rva) ?? rangeAt(this.tables.fpo, rva);
     return data && { ...data, program: data.program === undefined ? undefined : this.tables.nameAt(data.program) };
   }
 
   async #readProcedures(index: number): Promise<Procedure[]> {
-    const { stream, symbolsSize = 0 } = this.tables.modules[index] ?? {};
-    if (stream === undefined || symbolsSize <= SIGNATURE_SIZE) return [];
+    const { symbolsSize = 0 } = this.tables.modules[index] ?? {};
     if (symbolsSize > MAX_TABLE_BYTES || this.#symbolBytes + symbolsSize > MAX_SYMBOL_BYTES) return [];
     this.#symbolBytes += symbolsSize;
-    const symbols = await withMsf(this.file, (msf) => msf.read(stream, SIGNATURE_SIZE, symbolsSize - SIGNATURE_SIZE));
-    return parseProcedures(symbols, this.tables.sections);
+    return parseProcedures(await this.#readSymbols(index), this.tables.sections);
+  }
+
+  async #readSymbols(index: number): Promise<Buffer> {
+    const { stream, symbolsSize = 0 } = this.tables.modules[index] ?? {};
+    if (stream === undefined || symbolsSize <= SIGNATURE_SIZE || symbolsSize > MAX_TABLE_BYTES) return Buffer.alloc(0);
+    return withMsf(this.file, (msf) => msf.read(stream, SIGNATURE_SIZE, symbolsSize - SIGNATURE_SIZE));
   }
 }
 

@@ -52,8 +52,8 @@ export interface Contribution extends CodeRange {
 export const PROCEDURE_KINDS = new Set([0x110f, 0x1110, 0x1146, 0x1147]);
 const S_FRAMEPROC = 0x1012;
 const S_REGREL32 = 0x1111;
-const S_LOCAL = 0x113e;
-const [S_INLINESITE, S_INLINESITE_END] = [0x114d, 0x114e];
+export const S_LOCAL = 0x113e;
+export const [S_INLINESITE, S_INLINESITE_END] = [0x114d, 0x114e];
 const OPTIMISED_FOR_SPEED = 1 << 20;
 const S_SEPCODE = 0x1132;
 const S_COMPILE3 = 0x113c;

@@ -1,10 +1,10 @@
 // What is read from a project's sources and output.
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { evaluateRust } from "../../../src/engines/common/rust/evaluation.ts";
+import { parseRust } from "../../../src/engines/common/rust/syntax.ts";
 import { resultNames } from "../../../src/engines/dap/adapters/delve/returns.ts";
 import { effectsWithRust } from "../../../src/engines/dap/native/rust.ts";
-import { evaluateRust } from "../../../src/engines/dap/native/rust-evaluation.ts";
-import { parseRust } from "../../../src/engines/dap/native/rust-syntax.ts";
 import { importsOf } from "../../../src/engines/v8/imports.ts";
 import { splitCargoTest } from "../../../src/runners/cargo.ts";
 import { sanitizerCrash } from "../../../src/target/sanitizers.ts";

@@ -6,47 +6,33 @@ import { findPrograms } from "../../../os/find-program.ts";
 import { outputOf } from "../../../os/run.ts";
 import type { Effect } from "../../../target/effects.ts";
 import type { FrameRef, Variable } from "../../../target/model.ts";
+import { evaluateRust, rustTreeOf } from "../../common/rust/evaluation.ts";
 import type { Parts } from "../client/adapter.ts";
 import type { ValueHooks } from "../client/values.ts";
 import { nativeEffects } from "../guard/expressions.ts";
-import { evaluateRust, NotKnown } from "./rust-evaluation.ts";
-import { parseRust } from "./rust-syntax.ts";
+import { PrintedValues } from "./rust-values.ts";
 
 const RUSTC_MS = 10_000;
-/** Numbers and plain variables, which mean the same in C. */
-const AS_IN_C = /^(?!.*\b(?:as|[A-Z]\w*)\b)[\w\s<>=!&|+*/%^()-]*$/;
-
-const treeOf = (text: string) => (AS_IN_C.test(text) ? undefined : parseRust(text));
 
 /** In another language's frame, `len()` or `Some(1)` is a call of the program's own code. */
-export const readsOnlyAsRust = (text: string) => nativeEffects(text).includes("execute") && !!treeOf(text);
+export const readsOnlyAsRust = (text: string) => nativeEffects(text).includes("execute") && !!rustTreeOf(text);
 
 export const effectsWithRust = (text: string): Effect[] => (readsOnlyAsRust(text) ? ["read"] : nativeEffects(text));
 
 export function rustHooks({ frames, values }: Parts): Pick<ValueHooks, "evaluatesItself" | "evaluateItself"> {
   const isRust = async ({ thread, frame }: FrameRef) =>
     (await frames.raw(thread, frame + 1))[frame]?.source?.path?.endsWith(".rs") === true;
-  const evaluatesItself = async (text: string, place: FrameRef) => !!treeOf(text) && (await isRust(place));
+  const evaluatesItself = async (text: string, place: FrameRef) => !!rustTreeOf(text) && (await isRust(place));
   return {
     evaluatesItself,
     async evaluateItself(text, place, mayExecute): Promise<Variable | undefined> {
-      const tree = (await evaluatesItself(text, place)) ? treeOf(text) : undefined;
+      const tree = (await evaluatesItself(text, place)) ? rustTreeOf(text) : undefined;
       const isOnlyOurs = readsOnlyAsRust(text);
       if (!tree && isOnlyOurs && !mayExecute)
         throw new RingsideError("NOT_A_READ", "Outside Rust, that calls a function in the target.", {
           next: "It needs the effect execute.",
         });
-      return (
-        tree &&
-        evaluateRust(tree, values, place).catch((error: unknown) => {
-          if (!(error instanceof NotKnown)) throw error;
-          // The debugger knows statics, and the fields that the printers hide.
-          if (!isOnlyOurs && error.mayBeTheDebuggers) return undefined;
-          throw new RingsideError("EVALUATION_FAILED", "The expression could not be evaluated.", {
-            detail: error.message,
-          });
-        })
-      );
+      return tree && evaluateRust(tree, new PrintedValues(values, place), !isOnlyOurs);
     },
   };
 }

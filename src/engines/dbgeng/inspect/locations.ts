@@ -4,6 +4,7 @@ import { win32 } from "node:path";
 import { backgroundContext, NO_WAIT } from "../../../base/async.ts";
 import { invalid } from "../../../base/errors.ts";
 import { hex } from "../../../base/numbers.ts";
+import { mayBeMeant } from "../../../symbols/library-sources.ts";
 import { bestMatches } from "../../../symbols/source.ts";
 import type { Disassembly, Memory } from "../../../target/capabilities.ts";
 import { addressAtOffset } from "../../../target/locations.ts";
@@ -133,7 +134,10 @@ async function resolveLine(view: View, file: string, line: number, modules: read
       if (!recorded.has(path)) recorded.set(path, []);
       recorded.get(path)?.push(module);
     }
-  const paths = bestMatches(file, [...recorded.keys()]);
+  const paths = bestMatches(
+    file,
+    [...recorded.keys()].filter((path) => mayBeMeant(path, file)),
+  );
   if (paths.length === 0)
     return { addresses: [], why: `no loaded module's PDB has this file${await lackingPdbs(view, modules)}` };
   const found = [];

@@ -13,6 +13,8 @@ import {
   readUnsigned,
 } from "./evidence.ts";
 import { CODE } from "./exception-codes.ts";
+import { describePanic } from "./rust-panic.ts";
+
 export const MSVC_MAGIC = [0x19930520n, 0x19930521n, 0x19930522n, 0x01994000n];
 const MAX_CATCHABLE_TYPES = 16n;
 /** "GNUCC++\0" marks an exception of libstdc++. */
@@ -22,6 +24,9 @@ const GNU_HEADER = { 4: { type: 32n, object: 32n }, 8: { type: 80n, object: 64n 
 const GNU_TYPES_WITH_MESSAGE =
   /^std::(?:(?:runtime|logic|domain|length|range|overflow|underflow|system)_error|invalid_argument|out_of_range)$/;
 const GNU_TYPE_NAME = /^\*?(?:\d|N|St|Z)\w+$/;
+
+/** The type of the C++ exception by which Rust unwinds. */
+export const RUST_PANIC = "rust_panic";
 
 interface CatchableType {
   name: string;
@@ -40,6 +45,7 @@ export async function describeMsvcThrow(record: ExceptionRecord, evidence: Evide
     const missing = `unknown: its record at ${placeOf(evidence, throwInfo)} cannot be read without that image`;
     return { summary: "C++ exception", details: detailsOf({ type: missing, object: hex(object) }) };
   }
+  if (type.name === RUST_PANIC) return describePanic(evidence, object, type.record);
   const standard = types.find(({ name }) => name === "std::exception");
   const message = standard
     ? await standardMessage(evidence, object, standard)
@@ -138,7 +144,7 @@ async function catchableTypes(evidence: Evidence, throwInfo: bigint, imageBase: 
     const record = await follow(array + 4n * index);
     const descriptor = record && (await follow(record + 4n));
     const mangled = await readText(evidence, descriptor && descriptor + BigInt(2 * evidence.pointerSize));
-    if (!record || !mangled?.startsWith(".")) break;
+    if (!record || !mangled || (!mangled.startsWith(".") && mangled !== RUST_PANIC)) break;
     types.push({ name: demangleMsvcType(mangled), record });
   }
   return types;

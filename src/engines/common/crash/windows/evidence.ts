@@ -32,7 +32,8 @@ type Readable = Pick<Evidence, "pointerSize" | "read">;
 const MAX_TEXT = 512;
 
 /** What one kind of crash adds to its code and place. */
-export type Decoded = Pick<Crash, "summary" | "details">;
+/** With a `code`, that stands in place of the exception's number. */
+export type Decoded = Pick<Crash, "summary" | "details"> & { code?: string };
 
 /** The details that have a value, in the order given. */
 export function detailsOf(values: Record<string, string | undefined>): Crash["details"] {

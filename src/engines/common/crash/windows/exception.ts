@@ -48,10 +48,12 @@ export async function describeException(record: ExceptionRecord, evidence: Evide
   const code = record.code >>> 0;
   const address = asPointer(evidence, record.address);
   const parameters = record.parameters.map((value) => asPointer(evidence, value));
-  const { summary, details } = (await DECODERS.get(code)?.({ code, address, parameters }, evidence)) ?? {
+  const decoded: Decoded = (await DECODERS.get(code)?.({ code, address, parameters }, evidence)) ?? {
     summary: wordsFor(code),
     details: detailsOf({ parameters: parameters.some(Boolean) ? parameters.map(hex).join(", ") : undefined }),
   };
+  const { summary, details } = decoded;
+  if (decoded.code) return { summary, code: decoded.code, details };
   // In a throw, the instruction is only the one after the call that raised it.
   const raised = code === CODE.msvcThrow || code === CODE.gccThrow || code === CODE.clr;
   const instruction = raised ? undefined : evidence.instruction?.text.replace(/\s+/g, " ").trim();

@@ -22,6 +22,7 @@ const CAUSES: [name: RegExp, code: string, words: string][] = [
     "invalid parameter",
     "An invalid parameter was passed to a function of the C runtime",
   ],
+  [/::(?:rust_panic|(?:rust_)?panic_with_hook)$/, "panic", "A Rust panic aborted the program"],
   [TERMINATES, "terminate", "std::terminate was called"],
   [/^_*abort$/, "abort", "abort() was called"],
 ];

@@ -1,5 +1,6 @@
 import { type CallContext, NO_WAIT } from "../../../../base/async.ts";
 import { hasCode, orElse, RingsideError } from "../../../../base/errors.ts";
+import type { StackVariable } from "../../../../formats/pdb/locals.ts";
 import { Code } from "../../../../symbols/unwind/code.ts";
 import { callSite } from "../../../../symbols/unwind/cursor.ts";
 import type { Frame, FrameRef, Stack } from "../../../../target/model.ts";
@@ -105,6 +106,17 @@ export class Stacks {
   async isUntracked({ thread, frame }: FrameRef): Promise<boolean> {
     const walked = (await this.#frames(thread, frame + 1, NO_WAIT))[frame];
     return !!walked && !walked.inlined && (await this.procedureAt(callSite(walked.cursor)))?.untracked === true;
+  }
+
+  async isRust({ thread, frame }: FrameRef): Promise<boolean> {
+    return (await this.read(thread, frame + 1, NO_WAIT)).frames[frame]?.source?.file.endsWith(".rs") === true;
+  }
+
+  /** In the order of their declarations, which the engine does not keep. */
+  async variablesAt({ thread, frame }: FrameRef): Promise<StackVariable[]> {
+    const walked = (await this.#frames(thread, frame + 1, NO_WAIT))[frame];
+    const located = walked && !walked.inlined ? await this.#debuggee.code.mapAt(callSite(walked.cursor)) : undefined;
+    return located?.map.stackVariablesAt(located.rva) ?? [];
   }
 
   /** The PDB's record of the function that holds an address. */

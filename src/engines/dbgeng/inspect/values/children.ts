@@ -34,6 +34,7 @@ export async function childrenOf(reader: ValueReader, parent: Value, depth = 0):
   const view = depth < MAX_WRAPPERS ? await viewOf(reader, value) : undefined;
   if (view?.kind === "holder") return view.held && childrenOf(reader, view.held, depth + 1);
   if (view?.kind === "pointer") return childrenOf(reader, view.pointer, depth + 1);
+  if (view?.kind === "variant") return childrenOf(reader, { ...view.fields, raw: true }, depth + 1);
   if (view && "size" in view) return view.size > 0 ? async () => itemsOf(reader, view) : undefined;
   const visualised = view ? undefined : await reader.visualisers.expressionOf(value);
   if (visualised)

@@ -8,7 +8,7 @@ import { floating, integerText, isCharacter, type NumberFormat, readCharacters, 
 import type { Type } from "./types.ts";
 import type { Value } from "./value.ts";
 import { viewOf, whyUnreadable } from "./views/index.ts";
-import type { Items, View } from "./views/view.ts";
+import { type Items, tuple, type View } from "./views/view.ts";
 import { bstrAt } from "./views/windows.ts";
 
 export interface Room {
@@ -156,6 +156,8 @@ async function viewed(reader: ValueReader, view: View, room: Room, depth: number
     }
     case "holder":
       return view.held ? preview(reader, view.held, room, depth + Number(await wraps(reader, view.held))) : view.empty;
+    case "variant":
+      return view.name + (await variantFields(reader, view.fields, room, depth));
     case "pointer": {
       // What is owned is shown inside a container or a struct too, in place of its address.
       const owned = depth === 1 ? await reader.pointee(view.pointer) : undefined;
@@ -168,9 +170,20 @@ async function viewed(reader: ValueReader, view: View, room: Room, depth: number
   }
 }
 
+/** As in Rust: nothing, `(4)` or ` {w: 1}`. */
+async function variantFields(reader: ValueReader, value: Value, room: Room, depth: number): Promise<string> {
+  const fields = await reader.fields(value, MAX_MEMBERS_SHOWN);
+  const [first, second] = fields;
+  if (!first) return "";
+  if (first.name !== "__0") return ` ${await members(reader, value, room, depth)}`;
+  const isNested = (await viewOf(reader, first.value))?.kind === "variant" || first.value.type.kind === "pointer";
+  if (!second) return `(${await preview(reader, first.value, room, depth + Number(isNested))})`;
+  return itemsText(reader, tuple(fields.map((field) => field.value)), room, depth);
+}
+
 /** One wrapper inside another counts as a level, since they could lead in a circle. */
 async function wraps(reader: ValueReader, value: Value): Promise<boolean> {
-  return ["holder", "pointer"].includes((await viewOf(reader, value))?.kind ?? "");
+  return ["holder", "pointer", "variant"].includes((await viewOf(reader, value))?.kind ?? "");
 }
 
 async function itemsText(
@@ -193,6 +206,7 @@ async function itemsText(
 
 /** A map's key and value; the item alone where it is no pair. */
 export async function pairOf(reader: ValueReader, item: Value): Promise<Value[]> {
-  const [key, value] = [await reader.field(item, "first"), await reader.field(item, "second")];
+  const names = item.type.name.startsWith("tuple$<") ? ["__0", "__1"] : ["first", "second"];
+  const [key, value] = await Promise.all(names.map((name) => reader.field(item, name)));
   return key && value ? [key, value] : [item];
 }

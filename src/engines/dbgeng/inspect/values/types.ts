@@ -15,7 +15,13 @@ export type Type = { name: string; size: number } & (
   | { kind: "pointer"; target: Type; reference: boolean }
   | { kind: "array"; element: Type; count: number }
   /** Members are looked up when needed, since a struct may point to itself. */
-  | { kind: "struct"; module: bigint; members: Member[]; traits?: EngineType["traits"] }
+  | {
+      kind: "struct";
+      module: bigint;
+      members: Member[];
+      traits?: EngineType["traits"];
+      constants?: Map<string, bigint>;
+    }
 );
 
 const TAG = { struct: 11, enum: 12, function: 13, pointer: 14, array: 15, base: 16, typedef: 17 } as const;
@@ -106,6 +112,9 @@ export class TypeTable {
           module,
           members: membersOf(described, module),
           traits: described.traits,
+          constants: new Map(
+            described.members.flatMap(({ name = "", constant }) => (constant === undefined ? [] : [[name, constant]])),
+          ),
         };
       default:
         return basicType(name || "void", size);

@@ -2,6 +2,8 @@ import { EngineRefusal, hasCode, orElse, RingsideError } from "../../../../base/
 import { isRead } from "../../../../target/effects.ts";
 import type { FrameRef, Variable, VariablePage } from "../../../../target/model.ts";
 import { Handles } from "../../../common/handles.ts";
+import { evaluateRust, rustTreeOf } from "../../../common/rust/evaluation.ts";
+import { parseRust, type RustExpression } from "../../../common/rust/syntax.ts";
 import { expressionEffects, hasStandIn, rebuildExpression, STAND_IN } from "../../guard/expression.ts";
 import type { EngineLocal, Evaluation } from "../../protocol/addon.ts";
 import type { Debuggee } from "../debuggee.ts";
@@ -11,16 +13,19 @@ import { threadBlockOf } from "../thread-block.ts";
 import { childrenOf } from "./children.ts";
 import { Access } from "./expressions/access.ts";
 import { Evaluator } from "./expressions/evaluator.ts";
+import { ViewedValues } from "./expressions/rust.ts";
 import { reshape, splitSpecifier } from "./expressions/specifiers.ts";
 import { parseExpression } from "./expressions/syntax.ts";
 import { EVALUATED, LISTED, preview, type Room } from "./preview.ts";
 import { ValueReader } from "./reader.ts";
+import { nameableLocals } from "./rust-locals.ts";
 import { basicType } from "./types.ts";
 import type { Child, OpenChildren, Value } from "./value.ts";
 import { viewOf } from "./views/index.ts";
 
 const UNQUALIFIED_NAME = /(?<![\w@$'!]|::|(?:\.|->)\s*)[A-Za-z_]\w*|(?<=(?:^|\W)!)[A-Za-z_]\w*/g;
 
+const METHOD_CALL = /\.\w+\(/;
 const DWORD = basicType("unsigned long", 4);
 const MAX_REMEMBERED = 1000;
 
@@ -66,7 +71,7 @@ export class Variables {
 
   async locals(place: FrameRef): Promise<Variable[]> {
     const scope = await this.stacks.scopeOf(place);
-    const all = await this.debuggee.client.call("locals", { scope });
+    const all = await this.#localsIn(place, scope);
     // The engine adds the members of `this`, static ones too.
     const isMethod = all.some(({ name }) => name === "this");
     const locals = all.filter(({ isArgument, isLocal }) => isArgument || isLocal || !isMethod);
@@ -86,13 +91,56 @@ export class Variables {
     return { variables, total: end ? offset + end : children.total };
   }
 
-  async evaluate(expression: string, place: FrameRef): Promise<Variable> {
+  evaluate(expression: string, place: FrameRef): Promise<Variable> {
+    const asCpp = () => this.#evaluateCpp(expression, place);
+    return this.#inItsLanguage(expression, place, asCpp, (variable) => ({ ...variable, name: expression }));
+  }
+
+  async #evaluateCpp(expression: string, place: FrameRef): Promise<Variable> {
     const [text, { count, name, format }] = splitSpecifier(rebuildExpression(expression));
     const items = count === undefined ? undefined : Number(await this.numberOf(count, place));
     const value = await reshape(this.#reader, await this.valueOf(text, place), name, items);
     const isError = text.trim() === STAND_IN.lastError && (format ?? "result") === "result";
     const variable = await this.describe(expression, value, { ...EVALUATED, format: isError ? "error" : format });
     return (await this.#mayBeStale(text, place)) ? { ...variable, value: variable.value + STALE } : variable;
+  }
+
+  /** What reads the same in C++ is tried as that first, which costs other languages nothing. */
+  async #inItsLanguage<Result>(
+    expression: string,
+    place: FrameRef,
+    asCpp: () => Promise<Result>,
+    fromRust: (variable: Variable) => Result | undefined,
+  ): Promise<Result> {
+    const asRust = async (tree: RustExpression | undefined, cppMayTry: boolean) => {
+      if (!tree || !(await this.stacks.isRust(place))) return undefined;
+      const values = new ViewedValues(this.#reader, {
+        valueOf: (name) => this.#rustVariable(name, place),
+        describe: (value) => this.describe("", value, EVALUATED),
+      });
+      const variable = await evaluateRust(tree, values, cppMayTry);
+      return variable && fromRust(variable);
+    };
+    const tree = rustTreeOf(expression);
+    if (tree) return (await asRust(tree, !METHOD_CALL.test(expression))) ?? asCpp();
+    return asCpp().catch(async (error: unknown) => {
+      const isRefused = hasCode(error, "EVALUATION_FAILED");
+      return (await asRust(isRefused ? parseRust(expression) : undefined, false)) ?? Promise.reject(error);
+    });
+  }
+
+  async #rustVariable(name: string, place: FrameRef): Promise<Value> {
+    const scope = await this.stacks.scopeOf(place);
+    const [local, rival] = (await this.#localsIn(place, scope)).filter((one) => one.name === name);
+    if (local?.address === undefined || rival || isLost(local, scope)) return this.valueOf(name, place);
+    const value = { type: await this.types.get(local), at: this.debuggee.space.fromEngine(local.address) };
+    return new Access(this.#reader).referent(value);
+  }
+
+  async #localsIn(place: FrameRef, scope: FrameScope): Promise<EngineLocal[]> {
+    const all = await this.debuggee.client.call("locals", { scope });
+    const nameable = await nameableLocals(all, () => this.stacks.variablesAt(place));
+    return nameable.length < all.length && (await this.stacks.isRust(place)) ? nameable : all;
   }
 
   /** Undefined unless the engine evaluates it alone, to a number or a pointer. */
@@ -167,7 +215,12 @@ export class Variables {
   }
 
   /** As a condition. */
-  async isTrue(expression: string, place: FrameRef): Promise<boolean> {
+  isTrue(expression: string, place: FrameRef): Promise<boolean> {
+    const truth = ({ value }: Variable) => (/^(?:true|false)$/.test(value) ? value === "true" : undefined);
+    return this.#inItsLanguage(expression, place, () => this.#isTrueInCpp(expression, place), truth);
+  }
+
+  async #isTrueInCpp(expression: string, place: FrameRef): Promise<boolean> {
     const value = await this.valueOf(expression, place);
     const isPlain = value.type.kind !== "struct" || (await viewOf(this.#reader, value));
     return isPlain ? new Access(this.#reader).isTrue(value) : true;

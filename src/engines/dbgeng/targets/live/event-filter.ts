@@ -238,7 +238,8 @@ export class EventFilter {
     if (type && code !== CODE.clr) this.#faulted.set(thread, type);
     else this.#faulted.delete(thread);
     const stop = await this.#stopFor(isRepeat ? [] : ids, process, thread);
-    return stop && { ...stop, reason: "exception" as const };
+    if (stop) return { ...stop, reason: "exception" as const };
+    return (await this.runtime.isPanic(process, record)) ? { reason: "exception" as const, thread } : undefined;
   }
 
   async #stopFor(ids: number[], process: Process, thread: number): Promise<Stop | undefined> {

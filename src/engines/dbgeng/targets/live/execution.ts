@@ -3,7 +3,12 @@ import { failureText } from "../../../../base/errors.ts";
 import { Logger } from "../../../../base/log.ts";
 import type { Stop } from "../../../../target/model.ts";
 import { NO_LISTENER, type TargetListener } from "../../../../target/target.ts";
-import { ExecutionControl, type HaltOutcome, unreadStop } from "../../../common/execution-control.ts";
+import {
+  type Continuation,
+  ExecutionControl,
+  type HaltOutcome,
+  unreadStop,
+} from "../../../common/execution-control.ts";
 import { type DbgEngClient, NEVER } from "../../client/client.ts";
 import type { Execute } from "../../inspect/commands.ts";
 import {
@@ -32,6 +37,8 @@ export interface EventAction {
 }
 
 export interface EventHandler {
+  /** Gives the engine the status with which debug_continue would resume it. */
+  passOn?(): Promise<unknown>;
   filter(event: DebugEvent, pauseRequested: boolean): Promise<EventAction>;
   /** The engine has returned from its wait. `stop` is absent unless `filter` asked for it. A continuation sets the engine's status. */
   halted(last: LastEvent, stop: Stop | undefined, pauseRequested: boolean): Promise<HaltOutcome>;
@@ -137,6 +144,11 @@ export class DbgEngExecutionControl extends ExecutionControl {
 
   protected override async breakIn(): Promise<void> {
     this.client.call("breakIn", {}).catch(log.ignored("A break-in"));
+  }
+
+  protected override passOver({ thread }: Stop): Continuation | undefined {
+    const { passOn } = this.handler;
+    return passOn && { thread, resume: () => passOn().then(() => this.#follow(Promise.resolve(true))) };
   }
 
   protected override async runQueued(): Promise<void> {

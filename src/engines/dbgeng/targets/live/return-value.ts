@@ -9,6 +9,7 @@ import type { ManagedMethod } from "../../inspect/dotnet/methods.ts";
 import { DOUBLE, FLOAT } from "../../inspect/dotnet/values/reader.ts";
 import type { ProcessView } from "../../inspect/process-view.ts";
 import { resultRegister } from "./calls.ts";
+import { rustResult } from "./rust-result.ts";
 
 /** Room for a result lies this near in its caller's frame. */
 const CALLER_FRAME_BYTES = 0x10000n;
@@ -34,7 +35,12 @@ export async function returnValue(view: ProcessView, thread: number, callee: Fra
   const isX86 = machine.name === "x86";
   let at: bigint | Uint8Array = isX86 ? Buffer.concat([result, await read("edx")]) : result;
   if (type.kind === "float") at = isX86 ? fromExtended(await read("st0"), type.size) : await read("xmm0");
-  if (type.kind === "struct") {
+  if (callee.source?.file.endsWith(".rs") && (type.kind === "struct" || type.kind === "array" || type.size > 8)) {
+    if (type.size === 0) return undefined;
+    const found = isX86 ? undefined : await rustResult(view.variables.types, type, read);
+    if (found === undefined) return { name, type: type.name, value: "<not read: its registers are not known>" };
+    at = found;
+  } else if (type.kind === "struct") {
     const [address, sp] = [unsignedOf(result), unsignedOf(await read(machine.pointers.sp))];
     // A small class comes back in memory if it is not plain, or if a method returns it. The PDB's reader tells neither.
     const isInFrame = address >= sp && address - sp < CALLER_FRAME_BYTES;

@@ -7,7 +7,7 @@ import { errorText } from "../../../../formats/status-names.ts";
 import type { ExceptionRecord } from "../../../../formats/windows-records.ts";
 import type { Stop } from "../../../../target/model.ts";
 import type { TargetListener } from "../../../../target/target.ts";
-import { describeGccObject, gccTypes, thrownTypes } from "../../../common/crash/windows/cpp-exception.ts";
+import { describeGccObject, gccTypes, RUST_PANIC, thrownTypes } from "../../../common/crash/windows/cpp-exception.ts";
 import { readText, readUnsigned } from "../../../common/crash/windows/evidence.ts";
 import { CODE } from "../../../common/crash/windows/exception-codes.ts";
 import { dialogFailure, type Failure, RUNTIME_DIALOG_TITLE } from "../../../common/crash/windows/runtime-failures.ts";
@@ -59,6 +59,8 @@ export class RuntimeWatch {
   /** By thread: the call that was reported as a failure, while it has not returned. What it calls is no news. */
   readonly #failing = new Map<number, { sp: bigint; returnTo: bigint }>();
   readonly #failedLoads = new Set<string>();
+  /** By the record of a thrown type, as a C++ program may throw it very often. */
+  readonly #panics = new Map<string, boolean>();
   readonly #watchesThrows = new WeakSet<LoadedModule>();
 
   constructor(private readonly parts: WatchParts) {}
@@ -106,6 +108,16 @@ export class RuntimeWatch {
     }
   }
 
+  /** A Rust panic is a stop although it is always caught, since by then its frames are gone. */
+  async isPanic({ id, view }: Process, record: ExceptionRecord): Promise<boolean> {
+    if (record.code !== CODE.msvcThrow) return false;
+    const key = `${id} ${view.debuggee.modules.generation} ${record.parameters[2]}`;
+    const isPanic =
+      this.#panics.get(key) ?? (await thrownTypes(record, evidenceOf(view.debuggee))).includes(RUST_PANIC);
+    this.#panics.set(key, isPanic);
+    return isPanic;
+  }
+
   async #raise(process: Process, thread: number): Promise<Stop | undefined> {
     const { view } = process;
     const evidence = evidenceOf(view.debuggee);
@@ -114,7 +126,8 @@ export class RuntimeWatch {
     const { record, context } = raised;
     if (record.code === CODE.clrNotification) return void (await this.parts.notified(process, record));
     // A step may end in a catch block.
-    if (!this.parts.breakpoints.watchesExceptions && record.code !== CODE.clr) return undefined;
+    const isWanted = this.parts.breakpoints.watchesExceptions || record.code === CODE.clr;
+    if (!isWanted && !(await this.isPanic(process, record))) return undefined;
     view.stacks.startAtFault(thread, context);
     const stop = await this.parts.firstChance(process, thread, record, () => thrownTypes(record, evidence));
     if (stop) this.raised = raised;

@@ -96,6 +96,7 @@ export class LiveTarget extends DbgEngTarget<DbgEngExecutionControl> {
       launched,
     );
     control.handler = {
+      passOn: () => this.#go(),
       filter: (event, pauseRequested) => this.#filter.filter(event, pauseRequested),
       halted: (...ending) => this.#halted(...ending),
     };
@@ -233,12 +234,10 @@ export class LiveTarget extends DbgEngTarget<DbgEngExecutionControl> {
   }
 
   #controlling(): Pick<Capabilities, "execution" | "breakpoints"> {
-    const { control, client } = this.parts;
-    const resume = (status: number) => control.run(() => client.call("setStatus", { status, byLine: true }));
+    const { control } = this.parts;
     return {
       execution: {
-        resume: ({ passException = this.#exceptionPending }) =>
-          resume(passException && this.#atException ? STATUS.goNotHandled : STATUS.goHandled),
+        resume: ({ passException }) => control.run(() => this.#go(passException)),
         steps: stepsOf(FORWARD_STEPS, (kind, thread) =>
           control.run(() => this.#stepper.begin(this.#process, kind, thread, this.#wasInterrupted)),
         ),
@@ -262,6 +261,11 @@ export class LiveTarget extends DbgEngTarget<DbgEngExecutionControl> {
         },
       },
     };
+  }
+
+  #go(passException = this.#exceptionPending): Promise<unknown> {
+    const status = passException && this.#atException ? STATUS.goNotHandled : STATUS.goHandled;
+    return this.parts.client.call("setStatus", { status, byLine: true });
   }
 
   #focus(process: Process): void {

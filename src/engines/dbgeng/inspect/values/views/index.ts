@@ -3,6 +3,7 @@ import type { ValueReader } from "../reader.ts";
 import type { Value } from "../value.ts";
 import { LIBSTDCXX } from "./libstdcxx.ts";
 import { MICROSOFT } from "./microsoft.ts";
+import { RUST } from "./rust.ts";
 import { Fields, OtherLayout, Unreadable, type View } from "./view.ts";
 import { WINDOWS } from "./windows.ts";
 
@@ -10,7 +11,7 @@ import { WINDOWS } from "./windows.ts";
 export async function viewOf(reader: ValueReader, value: Value): Promise<View | undefined> {
   if (value.raw || value.type.kind !== "struct") return undefined;
   const name = plainName(value.type.name);
-  for (const views of [MICROSOFT, LIBSTDCXX, WINDOWS].filter((table) => Object.hasOwn(table, name)))
+  for (const views of [MICROSOFT, LIBSTDCXX, WINDOWS, RUST].filter((table) => Object.hasOwn(table, name)))
     try {
       return await views[name]?.(new Fields(reader, value));
     } catch (error) {

@@ -24,6 +24,8 @@ export type View =
   /** `empty` stands for it where it holds nothing. */
   | { kind: "holder"; held: Value | undefined; empty: string }
   | { kind: "pointer"; pointer: Value; note?: string }
+  /** Of a Rust enum. `fields` is a struct. */
+  | { kind: "variant"; name: string; fields: Value }
   | { kind: "words"; text: string };
 
 /** By a type's name without its template arguments. */
