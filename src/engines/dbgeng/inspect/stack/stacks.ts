@@ -109,7 +109,9 @@ export class Stacks {
   }
 
   async isRust({ thread, frame }: FrameRef): Promise<boolean> {
-    return (await this.read(thread, frame + 1, NO_WAIT)).frames[frame]?.source?.file.endsWith(".rs") === true;
+    // An expression can be evaluated where no stack can be walked.
+    const stack = await this.read(thread, frame + 1, NO_WAIT).catch(orElse(undefined));
+    return stack?.frames[frame]?.source?.file.endsWith(".rs") === true;
   }
 
   /** In the order of their declarations, which the engine does not keep. */

@@ -139,7 +139,8 @@ export class Variables {
 
   async #localsIn(place: FrameRef, scope: FrameScope): Promise<EngineLocal[]> {
     const all = await this.debuggee.client.call("locals", { scope });
-    const nameable = await nameableLocals(all, () => this.stacks.variablesAt(place));
+    const declared = async () => ((await this.stacks.isRust(place)) ? this.stacks.variablesAt(place) : []);
+    const nameable = await nameableLocals(all, declared);
     return nameable.length < all.length && (await this.stacks.isRust(place)) ? nameable : all;
   }
 
