@@ -6,7 +6,7 @@ import { join, parse, resolve } from "node:path";
 import { promisify } from "node:util";
 import { CHECKOUT } from "../home.mjs";
 import { cachedFolder, contentHash } from "./cache.mjs";
-import { compiler } from "./programs.mjs";
+import { compiler, linker } from "./programs.mjs";
 
 const TOOLS = join(CHECKOUT, ".cache", "tools");
 const FIXTURES = join(CHECKOUT, "test", "fixtures", "msvc");
@@ -42,7 +42,7 @@ export async function buildMsvcProgram({ sources, arch = "x64", debug = false, f
   const folder = join(CHECKOUT, ".cache", "programs", `${name}-msvc-${arch}-${hash}`);
   await cachedFolder(folder, async (cwd) => {
     await promisify(execFile)(compiler(), compile, { cwd });
-    await promisify(execFile)(compiler().replace(/clang(?=[^/]*$)/, "lld-link"), link, { cwd });
+    await promisify(execFile)(linker(), link, { cwd });
     for (const dll of runtime) copyFileSync(dll, join(cwd, parse(dll).base));
   });
   return { path: join(folder, `${name}.exe`), pdb: join(folder, `${name}.pdb`), folder, name, arch, sources: files };

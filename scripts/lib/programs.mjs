@@ -27,6 +27,8 @@ export function compiler() {
   return found;
 }
 
+export const linker = () => compiler().replace(/clang(?=[^/]*$)/, "lld-link");
+
 /** Debian gives these folders names such as `12-posix`, which clang does not take for a version. */
 export function gccFolder(triple) {
   const parent = join("/usr/lib/gcc", triple);

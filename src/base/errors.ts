@@ -130,6 +130,10 @@ export function invalid(message: string, next?: string): RingsideError {
   return new RingsideError("INVALID_ARGUMENT", message, { next });
 }
 
+export function evaluationFailed(detail: string | undefined, next?: string): RingsideError {
+  return new RingsideError("EVALUATION_FAILED", "The expression could not be evaluated.", { detail, next });
+}
+
 export function unsupported(message: string, next?: string): RingsideError {
   return new RingsideError("UNSUPPORTED", message, { next });
 }

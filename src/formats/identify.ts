@@ -53,6 +53,7 @@ export function formatOf(head: Buffer): FileFormat | undefined {
   return isUniversal(head) ? "mach-o" : format;
 }
 
+export const isCompiled = (format?: FileFormat) => format === "pe" || format === "elf" || format === "mach-o";
 export const isCore = (format?: FileFormat) => format === "elf core" || format === "mach-o core";
 export const isArchive = (format?: FileFormat) => format === "zip" || format === "cab" || format === "unreal report";
 export const isWindowsDump = (format?: FileFormat) => /^(?:mini|kernel |legacy )dump$/.test(format ?? "");

@@ -2,7 +2,7 @@
 import * as z from "zod";
 import type { CallContext } from "../base/async.ts";
 import { invalid } from "../base/errors.ts";
-import { identify } from "../formats/identify.ts";
+import { identify, isCompiled } from "../formats/identify.ts";
 import { runBuild } from "../os/build.ts";
 import type { LaunchRequest } from "../target/requests.ts";
 
@@ -47,7 +47,7 @@ export async function ctestTests({ program: command, args, cwd, env }: LaunchReq
 async function whyNotRun(program: string): Promise<string | undefined> {
   const file = await identify(program).catch(() => undefined);
   if (!file) return "it has not been built";
-  return ["elf", "pe", "mach-o"].includes(file.format ?? "") ? undefined : "it is a script";
+  return isCompiled(file.format) ? undefined : "it is a script";
 }
 
 /** CMake makes a test of each GoogleTest case. Those of one program are run together, as each start takes a second. */

@@ -3,13 +3,13 @@ import { resolve } from "node:path";
 import type { CallContext } from "../base/async.ts";
 import { RingsideError } from "../base/errors.ts";
 import { fileName } from "../base/strings.ts";
-import { holdsName, identify } from "../formats/identify.ts";
+import { holdsName, identify, isCompiled } from "../formats/identify.ts";
 import type { Launches, LaunchRequest } from "../target/requests.ts";
 import { cargoTests } from "./cargo.ts";
 import { ctestTests } from "./ctest.ts";
 
 /** One test at a time, with its messages printed at once, and a trap at each failure. */
-export const TEST_VARIABLES = {
+const TEST_VARIABLES = {
   GTEST_BREAK_ON_FAILURE: "1",
   GTEST_CATCH_EXCEPTIONS: "0",
   RUST_TEST_NOCAPTURE: "1",
@@ -43,7 +43,7 @@ async function programsOf(request: LaunchRequest, call: CallContext) {
   if (name === "cargo") return cargoTests(request, call);
   if (name === "ctest") return ctestTests(request, call);
   const program = resolve(request.cwd ?? "", request.program);
-  const { format = "" } = (await identify(program).catch(() => undefined)) ?? {};
-  const isTest = ["elf", "pe", "mach-o"].includes(format) && (await holdsName(program, FRAMEWORK_NAMES, MAX_SEARCHED));
+  const file = await identify(program).catch(() => undefined);
+  const isTest = isCompiled(file?.format) && (await holdsName(program, FRAMEWORK_NAMES, MAX_SEARCHED));
   return isTest ? { programs: [{ testProgram: name, program, env: {} }], leftOut: [] } : undefined;
 }

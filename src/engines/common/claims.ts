@@ -2,7 +2,7 @@
 import { statSync } from "node:fs";
 import { basename, dirname, extname, join } from "node:path";
 import { invalid } from "../../base/errors.ts";
-import { type Identified, identify, isCore } from "../../formats/identify.ts";
+import { type Identified, identify, isCompiled, isCore } from "../../formats/identify.ts";
 import { existing } from "../../os/files.ts";
 import { entriesOf } from "../../os/find-program.ts";
 import { isWinePid, unixProcess } from "../../os/unix-process.ts";
@@ -33,8 +33,12 @@ export const launchedProgram = perRequest(async (request): Promise<Program | und
   const path = request.program;
   const file = await identify(path).catch(() => undefined);
   if (isCore(file?.format)) throw invalid("That is a core file, not a program.", "Use debug_open_dump.");
-  const isCompiled = file?.format === "pe" || file?.format === "elf" || file?.format === "mach-o";
-  return { ...file, path, extension: isCompiled ? "" : extname(path).toLowerCase(), entries: entriesOf(path) };
+  return {
+    ...file,
+    path,
+    extension: isCompiled(file?.format) ? "" : extname(path).toLowerCase(),
+    entries: entriesOf(path),
+  };
 });
 
 const dumpFormat = perRequest(async (request) =>

@@ -1,5 +1,5 @@
 // Reads and changes a stopped machine.
-import { invalid, RingsideError } from "../../base/errors.ts";
+import { evaluationFailed, invalid, RingsideError } from "../../base/errors.ts";
 import { hex } from "../../base/numbers.ts";
 import type { AddressSpace } from "../../target/capabilities.ts";
 import type { Frame, FrameRef, Instruction, Module, Register, Variable } from "../../target/model.ts";
@@ -129,7 +129,7 @@ export class Inspector {
       return work(evaluator);
     } catch (error) {
       if (!(error instanceof ExpressionError || error instanceof AccessViolation)) throw error;
-      throw new RingsideError("EVALUATION_FAILED", "The expression could not be evaluated.", { detail: error.message });
+      throw evaluationFailed(error.message);
     }
   }
 }

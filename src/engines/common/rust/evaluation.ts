@@ -1,5 +1,5 @@
 // Evaluates Rust's reads over any engine's values. It runs nothing in the program.
-import { RingsideError } from "../../../base/errors.ts";
+import { evaluationFailed } from "../../../base/errors.ts";
 import type { Variable } from "../../../target/model.ts";
 import { type Method, parseRust, type RustExpression } from "./syntax.ts";
 
@@ -66,7 +66,7 @@ export async function evaluateRust<Place>(
   } catch (error) {
     if (!(error instanceof NotKnown)) throw error;
     if (mayTry && error.mayBeTheDebuggers) return undefined;
-    throw new RingsideError("EVALUATION_FAILED", "The expression could not be evaluated.", { detail: error.message });
+    throw evaluationFailed(error.message);
   }
 }
 

@@ -1,6 +1,6 @@
-// The Rust expressions that only read, and that neither LLDB nor gdb evaluates as Rust would.
+// The Rust expressions that only read, and that no debugger here evaluates as Rust would.
 
-export const METHODS = ["len", "is_empty", "is_some", "is_none", "is_ok", "is_err"] as const;
+const METHODS = ["len", "is_empty", "is_some", "is_none", "is_ok", "is_err"] as const;
 export type Method = (typeof METHODS)[number];
 
 export type RustExpression =

@@ -22,17 +22,18 @@ export const effectsWithRust = (text: string): Effect[] => (readsOnlyAsRust(text
 export function rustHooks({ frames, values }: Parts): Pick<ValueHooks, "evaluatesItself" | "evaluateItself"> {
   const isRust = async ({ thread, frame }: FrameRef) =>
     (await frames.raw(thread, frame + 1))[frame]?.source?.path?.endsWith(".rs") === true;
-  const evaluatesItself = async (text: string, place: FrameRef) => !!rustTreeOf(text) && (await isRust(place));
   return {
-    evaluatesItself,
+    evaluatesItself: async (text, place) => !!rustTreeOf(text) && (await isRust(place)),
     async evaluateItself(text, place, mayExecute): Promise<Variable | undefined> {
-      const tree = (await evaluatesItself(text, place)) ? rustTreeOf(text) : undefined;
-      const isOnlyOurs = readsOnlyAsRust(text);
-      if (!tree && isOnlyOurs && !mayExecute)
+      const tree = rustTreeOf(text);
+      if (!tree) return undefined;
+      const isOnlyOurs = nativeEffects(text).includes("execute");
+      if (await isRust(place)) return evaluateRust(tree, new PrintedValues(values, place), !isOnlyOurs);
+      if (isOnlyOurs && !mayExecute)
         throw new RingsideError("NOT_A_READ", "Outside Rust, that calls a function in the target.", {
           next: "It needs the effect execute.",
         });
-      return tree && evaluateRust(tree, new PrintedValues(values, place), !isOnlyOurs);
+      return undefined;
     },
   };
 }

@@ -3,6 +3,7 @@ import { type Cpu, unsignedOf } from "../../../formats/cpu.ts";
 import type { Registers } from "../../../target/capabilities.ts";
 import type { FrameRef } from "../../../target/model.ts";
 import { noSuchRegister, registerName } from "../../common/replies.ts";
+import type { EngineLocal } from "../protocol/addon.ts";
 import type { Debuggee } from "./debuggee.ts";
 import type { FrameScope, Stacks } from "./stack/stacks.ts";
 
@@ -41,3 +42,7 @@ export function registersOf({ client, machine }: Debuggee, stacks: Stacks): Regi
     },
   };
 }
+
+/** A recovered frame's other registers still hold its callees' values. */
+export const isLost = ({ bytes, address }: EngineLocal, { partial, baseless }: FrameScope) =>
+  bytes === undefined ? baseless === true && address !== undefined : partial === true;

@@ -31,8 +31,7 @@ type Readable = Pick<Evidence, "pointerSize" | "read">;
 
 const MAX_TEXT = 512;
 
-/** What one kind of crash adds to its code and place. */
-/** With a `code`, that stands in place of the exception's number. */
+/** What one kind of crash adds to its code and place. With a `code`, that stands in place of the exception's number. */
 export type Decoded = Pick<Crash, "summary" | "details"> & { code?: string };
 
 /** The details that have a value, in the order given. */

@@ -1,5 +1,6 @@
 // The message of a Rust panic, from the exception that carries it. It needs no symbols, and none of the program's output.
 import { isUtf8 } from "node:buffer";
+import { clipped } from "../../../../base/strings.ts";
 import { type Decoded, type Evidence, readPointer, readUnsigned } from "./evidence.ts";
 
 const MAX_MESSAGE = 500;
@@ -9,8 +10,11 @@ const SIZE_OFFSET = 20n;
 
 export async function describePanic(evidence: Evidence, object: bigint, type: bigint): Promise<Decoded> {
   const message = (await messageOf(evidence, object, type))?.trim().replace(/\s+/g, " ");
-  const summary = message && message.length > MAX_MESSAGE ? `${message.slice(0, MAX_MESSAGE)}...` : message;
-  return { code: "panic", summary: summary || "The program panicked, with no text that can be read", details: [] };
+  return {
+    code: "panic",
+    summary: clipped(message ?? "", MAX_MESSAGE) || "The program panicked, with no text that can be read",
+    details: [],
+  };
 }
 
 /** The object ends in a `Box<dyn Any>`, whose table has the size of what it holds: a `&str` or a `String`. */

@@ -1,31 +1,27 @@
-import { EngineRefusal, hasCode, orElse, RingsideError } from "../../../../base/errors.ts";
+import { EngineRefusal, evaluationFailed, hasCode, orElse, RingsideError } from "../../../../base/errors.ts";
 import { isRead } from "../../../../target/effects.ts";
 import type { FrameRef, Variable, VariablePage } from "../../../../target/model.ts";
 import { Handles } from "../../../common/handles.ts";
-import { evaluateRust, rustTreeOf } from "../../../common/rust/evaluation.ts";
-import { parseRust, type RustExpression } from "../../../common/rust/syntax.ts";
 import { expressionEffects, hasStandIn, rebuildExpression, STAND_IN } from "../../guard/expression.ts";
 import type { EngineLocal, Evaluation } from "../../protocol/addon.ts";
 import type { Debuggee } from "../debuggee.ts";
-import { refuseLostRegisters } from "../registers.ts";
+import { isLost, refuseLostRegisters } from "../registers.ts";
 import type { FrameScope, Stacks } from "../stack/stacks.ts";
 import { threadBlockOf } from "../thread-block.ts";
 import { childrenOf } from "./children.ts";
 import { Access } from "./expressions/access.ts";
 import { Evaluator } from "./expressions/evaluator.ts";
-import { ViewedValues } from "./expressions/rust.ts";
 import { reshape, splitSpecifier } from "./expressions/specifiers.ts";
 import { parseExpression } from "./expressions/syntax.ts";
 import { EVALUATED, LISTED, preview, type Room } from "./preview.ts";
 import { ValueReader } from "./reader.ts";
-import { nameableLocals } from "./rust-locals.ts";
+import { RustFrames } from "./rust-frames.ts";
 import { basicType } from "./types.ts";
 import type { Child, OpenChildren, Value } from "./value.ts";
 import { viewOf } from "./views/index.ts";
 
 const UNQUALIFIED_NAME = /(?<![\w@$'!]|::|(?:\.|->)\s*)[A-Za-z_]\w*|(?<=(?:^|\W)!)[A-Za-z_]\w*/g;
 
-const METHOD_CALL = /\.\w+\(/;
 const DWORD = basicType("unsigned long", 4);
 const MAX_REMEMBERED = 1000;
 
@@ -33,10 +29,6 @@ const MAX_REMEMBERED = 1000;
 const isProven = (text: string) => !expressionEffects(text).includes("host");
 
 const STALE = " (may be stale: optimised code)";
-
-/** A recovered frame's other registers still hold its callees' values. */
-const isLost = ({ bytes, address }: EngineLocal, { partial, baseless }: FrameScope) =>
-  bytes === undefined ? baseless === true && address !== undefined : partial === true;
 
 /** A call does not preserve these, whatever the symbols say of a caller's variables. */
 const VOLATILE = /^(?:[re]?[acd]x|[acd][lh]|r(?:8|9|10|11)[dwb]?|xmm[0-5](?:\D.*)?)$/;
@@ -54,6 +46,7 @@ export interface ScalarForm {
 /** Locals, expressions and their children. */
 export class Variables {
   readonly #reader: ValueReader;
+  readonly #rust: RustFrames;
   readonly #parents = new Handles<{ open: OpenChildren; room: Room }>();
   /** Those that the engine failed on, and that lead through a view. A condition is evaluated again and again. */
   readonly #throughViews = new Set<string>();
@@ -63,6 +56,10 @@ export class Variables {
     protected readonly stacks: Stacks,
   ) {
     this.#reader = new ValueReader(debuggee);
+    this.#rust = new RustFrames(this.#reader, stacks, {
+      valueOf: (name, place) => this.valueOf(name, place),
+      describe: (value) => this.describe("", value, EVALUATED),
+    });
   }
 
   get types() {
@@ -71,7 +68,7 @@ export class Variables {
 
   async locals(place: FrameRef): Promise<Variable[]> {
     const scope = await this.stacks.scopeOf(place);
-    const all = await this.#localsIn(place, scope);
+    const all = await this.#rust.locals(place, scope);
     // The engine adds the members of `this`, static ones too.
     const isMethod = all.some(({ name }) => name === "this");
     const locals = all.filter(({ isArgument, isLocal }) => isArgument || isLocal || !isMethod);
@@ -93,7 +90,7 @@ export class Variables {
 
   evaluate(expression: string, place: FrameRef): Promise<Variable> {
     const asCpp = () => this.#evaluateCpp(expression, place);
-    return this.#inItsLanguage(expression, place, asCpp, (variable) => ({ ...variable, name: expression }));
+    return this.#rust.evaluate(expression, place, asCpp, (variable) => ({ ...variable, name: expression }));
   }
 
   async #evaluateCpp(expression: string, place: FrameRef): Promise<Variable> {
@@ -103,45 +100,6 @@ export class Variables {
     const isError = text.trim() === STAND_IN.lastError && (format ?? "result") === "result";
     const variable = await this.describe(expression, value, { ...EVALUATED, format: isError ? "error" : format });
     return (await this.#mayBeStale(text, place)) ? { ...variable, value: variable.value + STALE } : variable;
-  }
-
-  /** What reads the same in C++ is tried as that first, which costs other languages nothing. */
-  async #inItsLanguage<Result>(
-    expression: string,
-    place: FrameRef,
-    asCpp: () => Promise<Result>,
-    fromRust: (variable: Variable) => Result | undefined,
-  ): Promise<Result> {
-    const asRust = async (tree: RustExpression | undefined, cppMayTry: boolean) => {
-      if (!tree || !(await this.stacks.isRust(place))) return undefined;
-      const values = new ViewedValues(this.#reader, {
-        valueOf: (name) => this.#rustVariable(name, place),
-        describe: (value) => this.describe("", value, EVALUATED),
-      });
-      const variable = await evaluateRust(tree, values, cppMayTry);
-      return variable && fromRust(variable);
-    };
-    const tree = rustTreeOf(expression);
-    if (tree) return (await asRust(tree, !METHOD_CALL.test(expression))) ?? asCpp();
-    return asCpp().catch(async (error: unknown) => {
-      const isRefused = hasCode(error, "EVALUATION_FAILED");
-      return (await asRust(isRefused ? parseRust(expression) : undefined, false)) ?? Promise.reject(error);
-    });
-  }
-
-  async #rustVariable(name: string, place: FrameRef): Promise<Value> {
-    const scope = await this.stacks.scopeOf(place);
-    const [local, rival] = (await this.#localsIn(place, scope)).filter((one) => one.name === name);
-    if (local?.address === undefined || rival || isLost(local, scope)) return this.valueOf(name, place);
-    const value = { type: await this.types.get(local), at: this.debuggee.space.fromEngine(local.address) };
-    return new Access(this.#reader).referent(value);
-  }
-
-  async #localsIn(place: FrameRef, scope: FrameScope): Promise<EngineLocal[]> {
-    const all = await this.debuggee.client.call("locals", { scope });
-    const declared = async () => ((await this.stacks.isRust(place)) ? this.stacks.variablesAt(place) : []);
-    const nameable = await nameableLocals(all, declared);
-    return nameable.length < all.length && (await this.stacks.isRust(place)) ? nameable : all;
   }
 
   /** Undefined unless the engine evaluates it alone, to a number or a pointer. */
@@ -218,7 +176,7 @@ export class Variables {
   /** As a condition. */
   isTrue(expression: string, place: FrameRef): Promise<boolean> {
     const truth = ({ value }: Variable) => (/^(?:true|false)$/.test(value) ? value === "true" : undefined);
-    return this.#inItsLanguage(expression, place, () => this.#isTrueInCpp(expression, place), truth);
+    return this.#rust.evaluate(expression, place, () => this.#isTrueInCpp(expression, place), truth);
   }
 
   async #isTrueInCpp(expression: string, place: FrameRef): Promise<boolean> {
@@ -317,7 +275,7 @@ export async function evaluateExpression(debuggee: Debuggee, written: string, sc
   }
   if (!(result instanceof EngineRefusal)) return result;
   const detail = unknownNameIn(result.output) ?? (result.output.trim() || "The engine gave no reason");
-  throw new RingsideError("EVALUATION_FAILED", "The expression could not be evaluated.", { detail });
+  throw evaluationFailed(detail);
 }
 
 /** One line in place of the 25 that the engine prints for a name that it lacks. */

@@ -1,4 +1,4 @@
-import { orElse, RingsideError } from "../../../../base/errors.ts";
+import { evaluationFailed, orElse, RingsideError } from "../../../../base/errors.ts";
 import { isRead } from "../../../../target/effects.ts";
 import type { FrameRef, Variable, VariablePage } from "../../../../target/model.ts";
 import { Handles } from "../../../common/handles.ts";
@@ -85,10 +85,10 @@ export class ServerVariables extends Variables {
       .catch(orElse(undefined));
     const row = found?.rows[0];
     if (row?.text && row.type && !/^<.*error|^\*{3}/i.test(row.text)) return { row, source };
-    throw new RingsideError("EVALUATION_FAILED", "The expression could not be evaluated.", {
-      detail: unknownNameIn(row?.text ?? "") ?? row?.text,
-      next: "Check the names against the frame's locals. Write a register as @rax, and a global as module!name.",
-    });
+    throw evaluationFailed(
+      unknownNameIn(row?.text ?? "") ?? row?.text,
+      "Check the names against the frame's locals. Write a register as @rax, and a global as module!name.",
+    );
   }
 
   #describe(row: SymbolRow, source: RowSource): Variable {

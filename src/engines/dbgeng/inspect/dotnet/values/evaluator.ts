@@ -1,4 +1,5 @@
 // Evaluates C# by reading memory. It shares its parser and its guard with C++, whose syntax is near enough.
+import { evaluationFailed } from "../../../../../base/errors.ts";
 import { bytesOf } from "../../../../../formats/cpu.ts";
 import { typeText } from "../../../../../formats/dotnet/names.ts";
 import { ELEMENT, KEYWORDS } from "../../../../../formats/dotnet/signature.ts";
@@ -8,7 +9,7 @@ import { isSmall } from "../load.ts";
 import type { ManagedType } from "../types.ts";
 import { itemsOf } from "./collections.ts";
 import type { Local } from "./locals.ts";
-import { binary, converted, failure, isEqual, isTrue, numeric, present, truth } from "./operators.ts";
+import { binary, converted, isEqual, isTrue, numeric, present, truth } from "./operators.ts";
 import { typeNameOf } from "./preview.ts";
 import {
   DOUBLE,
@@ -64,15 +65,16 @@ export class Evaluator {
       .replace(/\?\.(?!\d)/g, "->")
       .replace(/,(?=[^[\]()]*\])/g, "][");
     const parsed = parseExpression(rebuilt, PRIMITIVES);
-    if (!parsed) throw failure("it is not C# that can be read: names, members, indexes, literals and operators");
+    if (!parsed)
+      throw evaluationFailed("it is not C# that can be read: names, members, indexes, literals and operators");
     return this.#value(parsed);
   }
 
   async #value(expression: Expression): Promise<Value> {
     const found = await this.#evaluate(expression);
     if (found.kind !== "name") return found;
-    if (found.type) throw failure(`${found.path} is a type`);
-    throw failure(found.problem ?? `${found.path} is not a name in this frame or in the program's assemblies`);
+    if (found.type) throw evaluationFailed(`${found.path} is a type`);
+    throw evaluationFailed(found.problem ?? `${found.path} is not a name in this frame or in the program's assemblies`);
   }
 
   async #evaluate(expression: Expression): Promise<Value | Named> {
@@ -176,9 +178,9 @@ export class Evaluator {
     if (member) return stored ?? member;
     // A nullable value was read as what it holds.
     if (name === "HasValue") return truth(value.kind !== "null");
-    if (value.kind === "null") throw failure(`${name} is asked of null`);
+    if (value.kind === "null") throw evaluationFailed(`${name} is asked of null`);
     if (name === "Value" && value.kind !== "object") return value;
-    throw failure(`${typeNameOf(value)} has no field ${name}`);
+    throw evaluationFailed(`${typeNameOf(value)} has no field ${name}`);
   }
 
   /** Those that reading can answer. */
@@ -191,15 +193,17 @@ export class Evaluator {
       return truth(await isEqual(reader, await binary(reader, "&", object, argument), argument));
     if (argument && (name === "Contains" || name === "ContainsKey"))
       return truth((await this.#find(object, argument)) !== undefined);
-    throw failure(NO_CALLS);
+    throw evaluationFailed(NO_CALLS);
   }
 
   async #find(collection: Value, wanted: Value): Promise<Value | undefined> {
     const items = await itemsOf(this.reader, present(collection));
-    if (!items) throw failure(NO_CALLS);
+    if (!items) throw evaluationFailed(NO_CALLS);
     for (let first = 0; first < items.size; first += KEYS_AT_ONCE) {
       if (first >= MAX_KEYS_SEARCHED)
-        throw failure(`only the first ${MAX_KEYS_SEARCHED} items are searched; debug_inspect pages through all`);
+        throw evaluationFailed(
+          `only the first ${MAX_KEYS_SEARCHED} items are searched; debug_inspect pages through all`,
+        );
       const page = await Promise.all(
         Array.from({ length: Math.min(KEYS_AT_ONCE, items.size - first) }, (_, at) => items.at(first + at)),
       );
@@ -225,15 +229,16 @@ export class Evaluator {
     if (items?.kind === "map") {
       const found = await this.#find(value, indexes.shift() ?? value);
       if (found) return found;
-      throw failure("the dictionary has no such key");
+      throw evaluationFailed("the dictionary has no such key");
     }
     const bounds = items?.bounds ?? [items?.size ?? text?.text.length];
     let flat = 0;
     for (const bound of bounds) {
-      if (bound === undefined) throw failure(`${typeNameOf(value) ?? "null"} has no items that can be read by index`);
+      if (bound === undefined)
+        throw evaluationFailed(`${typeNameOf(value) ?? "null"} has no items that can be read by index`);
       const index = Number((await numeric(reader, indexes.shift() ?? { kind: "null" })).value);
       if (!Number.isInteger(index) || index < 0 || index >= bound)
-        throw failure(`index ${index} is outside 0 to ${bound - 1}`);
+        throw evaluationFailed(`index ${index} is outside 0 to ${bound - 1}`);
       flat = flat * bound + index;
     }
     return items ? (await items.at(flat)).value : integer(text?.text.charCodeAt(flat) ?? 0, ELEMENT.char);
@@ -244,7 +249,7 @@ export class Evaluator {
     if (operator === "!") return truth(!isTrue(operand));
     if (operator === "&") {
       const at = "at" in operand ? operand.at : undefined;
-      if (typeof at !== "bigint") throw failure("it has no address");
+      if (typeof at !== "bigint") throw evaluationFailed("it has no address");
       return integer(at, ELEMENT.pointer);
     }
     if (operator === "sizeof" && operand.kind === "primitive") return integer(reader.sizeOf(operand.element));
@@ -254,14 +259,14 @@ export class Evaluator {
     if (operator === "-" || operator === "+") return binary(reader, operator, integer(0), operand);
     const cast = CASTS.get(operator);
     if (cast && cast !== ELEMENT.boolean && reader.sizeOf(cast) > 0) return converted(reader, value, cast);
-    throw failure("only casts to numbers are understood");
+    throw evaluationFailed("only casts to numbers are understood");
   }
 
   /** A reference cannot be stored without telling the garbage collector. */
   async #assign(target: Value, value: Value): Promise<Value> {
     const { reader } = this;
     if (target.kind !== "primitive" || typeof target.at !== "bigint")
-      throw failure("only a number, bool, char or enum that is in memory can be assigned");
+      throw evaluationFailed("only a number, bool, char or enum that is in memory can be assigned");
     const { element, at } = target;
     const number =
       element === ELEMENT.boolean
@@ -290,7 +295,7 @@ function literal(written: string): Value {
     return integer(value, value >= 2n ** 63n ? LONG + 1 : value >= 2n ** 31n || suffix ? LONG : INT);
   }
   const value = Number(text.replace(/[fdm]$/, ""));
-  if (Number.isNaN(value)) throw failure(`${written} is not a number`);
+  if (Number.isNaN(value)) throw evaluationFailed(`${written} is not a number`);
   return text.endsWith("f")
     ? { kind: "primitive", element: FLOAT, value: Math.fround(value) }
     : { kind: "primitive", element: DOUBLE, value };

@@ -1,5 +1,5 @@
 // C#'s operators and conversions, on numbers, truth values, strings and references.
-import { RingsideError } from "../../../../../base/errors.ts";
+import { evaluationFailed } from "../../../../../base/errors.ts";
 import { ELEMENT } from "../../../../../formats/dotnet/signature.ts";
 import { decimalText, typeNameOf } from "./preview.ts";
 import { DOUBLE, FLOAT, INT, integer, LONG, type Primitive, type Value, type ValueReader } from "./reader.ts";
@@ -22,14 +22,10 @@ const ON_REALS: Record<string, (a: number, b: number) => number> = {
   "+": (a, b) => a + b, "-": (a, b) => a - b, "*": (a, b) => a * b, "/": (a, b) => a / b, "%": (a, b) => a % b,
 };
 
-export function failure(detail: string): RingsideError {
-  return new RingsideError("EVALUATION_FAILED", "The expression could not be evaluated.", { detail });
-}
-
 export const truth = (value: boolean): Primitive => ({ kind: "primitive", element: ELEMENT.boolean, value });
 
 export function present(value: Value): Value & { kind: Exclude<Value["kind"], "absent"> } {
-  if (value.kind === "absent") throw failure(`a value in it is ${value.why}`);
+  if (value.kind === "absent") throw evaluationFailed(`a value in it is ${value.why}`);
   return value;
 }
 
@@ -47,7 +43,7 @@ export async function numeric(reader: ValueReader, value: Value): Promise<Primit
       ? await reader.bytes(known.at, 16)
       : undefined;
   if (bytes) return { kind: "primitive", element: DOUBLE, value: Number(decimalText(bytes)) };
-  throw failure(`${typeNameOf(value) ?? "null"} is not a number`);
+  throw evaluationFailed(`${typeNameOf(value) ?? "null"} is not a number`);
 }
 
 export function converted(reader: ValueReader, value: bigint | number, element: number): Primitive {
@@ -71,7 +67,7 @@ export async function isEqual(reader: ValueReader, left: Value, right: Value): P
   if (x && y) return x.length === y.length && x.text === y.text;
   if (a.kind === "object" && b.kind === "object") return a.at === b.at;
   if (a.kind === "primitive" && b.kind === "primitive" && typeof a.value === "boolean") return a.value === b.value;
-  if (x ?? y) throw failure(`a string cannot be compared with ${typeNameOf(x ? b : a)}`);
+  if (x ?? y) throw evaluationFailed(`a string cannot be compared with ${typeNameOf(x ? b : a)}`);
   const [m, n] = [(await numeric(reader, a)).value, (await numeric(reader, b)).value];
   return m <= n && m >= n;
 }
@@ -89,12 +85,12 @@ export async function binary(reader: ValueReader, operator: string, left: Value,
   const isShift = operator === "<<" || operator === ">>";
   const element = promoted(a.element, isShift ? a.element : b.element);
   if (typeof a.value === "bigint" && typeof b.value === "bigint") {
-    if (b.value === 0n && "/%".includes(operator)) throw failure("division by zero");
+    if (b.value === 0n && "/%".includes(operator)) throw evaluationFailed("division by zero");
     const second = isShift ? b.value & (element === LONG || element === ULONG ? 63n : 31n) : b.value;
     const result = converted(reader, ON_INTEGERS[operator]?.(a.value, second) ?? 0n, element);
     return "&|^".includes(operator) ? { ...result, enumeration: a.enumeration } : result;
   }
   const result = ON_REALS[operator]?.(Number(a.value), Number(b.value));
-  if (result === undefined) throw failure(`${operator} takes whole numbers`);
+  if (result === undefined) throw evaluationFailed(`${operator} takes whole numbers`);
   return converted(reader, result, element);
 }

@@ -1,5 +1,5 @@
 // Members, items and the methods that only read, on values as their views show them. Nothing runs in the target.
-import { RingsideError } from "../../../../../base/errors.ts";
+import { evaluationFailed } from "../../../../../base/errors.ts";
 import { shortTypeName } from "../../type-names.ts";
 import { mostDerived } from "../dynamic-type.ts";
 import { pairOf } from "../preview.ts";
@@ -18,10 +18,6 @@ const METHODS = "size, length, empty, front, back, at, count, contains, data, c_
 
 export const BOOL = basicType("bool", 1);
 const SIZE = basicType("unsigned long long", 8);
-
-export function failure(detail: string): RingsideError {
-  return new RingsideError("EVALUATION_FAILED", "The expression could not be evaluated.", { detail });
-}
 
 export class Access {
   constructor(private readonly reader: ValueReader) {}
@@ -179,6 +175,6 @@ export class Access {
   }
 
   #fail(why: string): never {
-    throw failure(why);
+    throw evaluationFailed(why);
   }
 }

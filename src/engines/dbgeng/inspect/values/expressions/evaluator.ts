@@ -1,4 +1,5 @@
 // Evaluates what the engine cannot. Names and arithmetic are still the engine's, so that they mean the same in both.
+import { evaluationFailed } from "../../../../../base/errors.ts";
 import { hex } from "../../../../../base/numbers.ts";
 import { STAND_IN } from "../../../guard/expression.ts";
 import type { ValueReader } from "../reader.ts";
@@ -6,7 +7,7 @@ import { floating } from "../scalars.ts";
 import { arrayOf, basicType, type Type } from "../types.ts";
 import type { Value } from "../value.ts";
 import { whyUnreadable } from "../views/index.ts";
-import { Access, BOOL, failure } from "./access.ts";
+import { Access, BOOL } from "./access.ts";
 import type { Expression } from "./syntax.ts";
 
 const COMPARISONS: Record<string, (order: number) => boolean> = {
@@ -37,7 +38,7 @@ export class Evaluator {
 
   evaluate(expression: Expression): Promise<Value> {
     return this.#value(expression).catch((error: unknown) => {
-      throw failure(`a container is ${whyUnreadable(error)}`);
+      throw evaluationFailed(`a container is ${whyUnreadable(error)}`);
     });
   }
 
@@ -112,7 +113,7 @@ export class Evaluator {
   async #assign(target: Value, value: Value): Promise<Value> {
     const { type } = target;
     if (!["integer", "float", "bool", "enum", "pointer"].includes(type.kind))
-      throw failure("only a number or a pointer can be assigned");
+      throw evaluationFailed("only a number or a pointer can be assigned");
     const address = await this.#access.number(this.#access.addressOf(target));
     await this.engine.evaluate(
       `*(${engineName(type)} *)${hex(this.reader.debuggee.space.toEngine(address))} = ${await this.#literal(value)}`,

@@ -1,11 +1,12 @@
 // Visual Studio's format specifiers, such as `total,x` and `items,10`.
+import { evaluationFailed } from "../../../../../base/errors.ts";
 import type { ValueReader } from "../reader.ts";
 import type { NumberFormat } from "../scalars.ts";
 import { arrayOf, basicType, pointerTo } from "../types.ts";
 import type { Value } from "../value.ts";
 import { viewOf } from "../views/index.ts";
 import { bstrAt } from "../views/windows.ts";
-import { Access, failure } from "./access.ts";
+import { Access } from "./access.ts";
 
 // biome-ignore format: a table
 const FORMATS: Record<string, NumberFormat> = {
@@ -44,10 +45,10 @@ export async function reshape(reader: ValueReader, value: Value, name = "", coun
     await access.number(pointer),
     unit ?? (pointer.type.kind === "pointer" && pointer.type.target),
   ];
-  if (!element || element.size === 0) throw failure("a count needs a pointer to a type with a size");
+  if (!element || element.size === 0) throw evaluationFailed("a count needs a pointer to a type with a size");
   if (name === "bstr") {
     const { characters } = (await bstrAt(reader, at)) ?? {};
-    if (!characters) throw failure("no BSTR is at this address");
+    if (!characters) throw evaluationFailed("no BSTR is at this address");
     return { ...characters, counted: true };
   }
   const most = whole?.type.kind === "array" ? whole.type.count : Infinity;

@@ -1,7 +1,7 @@
 // Rust's enums, slices and standard types, as rustc describes them for MSVC's targets.
 import { templateArguments } from "../../type-names.ts";
 import { arrayOf, basicType, pointerTo, type Type } from "../types.ts";
-import type { Value } from "../value.ts";
+import type { NamedValue, Value } from "../value.ts";
 import { nodeItems } from "./nodes.ts";
 import {
   contiguous,
@@ -91,11 +91,15 @@ function isChosen({ type }: Value, tag: bigint, bits: number): boolean {
   return begin <= end ? tag >= begin && tag <= end : tag >= begin || tag <= end;
 }
 
+async function taggedVariant(object: Fields, variants: NamedValue[]): Promise<NamedValue | undefined> {
+  const bits = 8 * (await object.get("tag")).type.size;
+  const tag = BigInt.asUintN(bits, await object.number("tag"));
+  return variants.find(({ value }) => isChosen(value, tag, bits));
+}
+
 async function enumeration(object: Fields): Promise<View> {
   const variants = (await object.reader.fields(object.value)).filter(({ name }) => name.startsWith("variant"));
-  const bits = variants.length === 1 ? 0 : 8 * (await object.get("tag")).type.size;
-  const tag = bits && BigInt.asUintN(bits, await object.number("tag"));
-  const chosen = variants.find(({ value }) => tag === 0 || isChosen(value, tag, bits));
+  const chosen = variants.length === 1 ? variants[0] : await taggedVariant(object, variants);
   if (!chosen) throw new Unreadable(INVALID);
   const fields = await new Fields(object.reader, chosen.value).get("value");
   return { kind: "variant", name: fields.type.name.split("::").at(-1) ?? "", fields };
