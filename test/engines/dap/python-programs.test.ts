@@ -36,6 +36,19 @@ try:
 except TimeoutError:
     print("timed out as planned")
 `;
+const BOX = `import unittest
+class Box:
+    def __init__(self, n): self.n = n
+    def __repr__(self):
+        return "Box of %d" % self.n
+class Boxes(unittest.TestCase):
+    def test_a(self):
+        box = Box(1)
+        self.assertEqual(box.n, 0)
+    def test_b(self):
+        box = Box(2)
+        self.assertEqual(box.n, 0)
+`;
 
 describe.each([
   ["Debian's", "/usr/bin/python3"],
@@ -74,6 +87,22 @@ describe.each([
     const { body } = await server.ok("debug_list", { what: "tasks" });
     expect(body).toEqual([expect.stringMatching(/^2 times: worker shop.py:13 awaits get /), "main shop.py:17"]);
   });
+
+  test.each(["unittest", "pytest"])(
+    "at a failure under %s, a local's own __repr__ runs, and later stops work",
+    async (runner) => {
+      write(`${runner}_box/test_box.py`, BOX);
+      const server = await start();
+      const value = async () => (await server.ok("debug_evaluate", { expressions: ["box"] })).body[0];
+      const command = `${pythonPath} -m ${runner} test_box.py`;
+      const first = await server.ok("debug_test", { command, cwd: `${folder}/${runner}_box`, ...PATIENT });
+      expect(first.text).toMatch(/^test: .*test_a$.*^box = Box of 1/ms);
+      await server.ok("debug_breakpoints", { at: ["test_box.py:12"] });
+      expect(await value()).toMatch(/^box = Box of 1/);
+      expect((await server.ok("debug_continue", PATIENT)).text).toMatch(/breakpoint 1\n.*^box = Box of 2/ms);
+      expect((await server.ok("debug_continue", PATIENT)).text).toMatch(/^test: .*test_b$.*^box = Box of 2/ms);
+    },
+  );
 
   test("a library that computes is profiled and paused in, and a signal waits for the resume", async () => {
     const server = await start();

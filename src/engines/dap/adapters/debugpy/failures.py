@@ -95,17 +95,14 @@ def stop(test, function, error):
     # The runner's part of a subtest's traceback would list the test a second time, at its `with`.
     while trace.tb_frame is not own[0][0]:
         trace = trace.tb_next
-    # Through sys.monitoring, the thread would stop in the first function that it calls from here, and not on the traceback.
-    is_monitored = getattr(pydevd_constants, "PYDEVD_USE_SYS_MONITORING", False)
-    if is_monitored:
-        py_db.disable_tracing()
+    # While it is traced, the thread would stop again in any function that runs from here, such as a local's __repr__.
+    py_db.disable_tracing()
     try:
         frames = {id(each): each for each, _ in entries}
         py_db.do_stop_on_unhandled_exception(threading.current_thread(), own[-1][0], frames, (kind, value, trace))
     finally:
         current = None
-        if is_monitored:
-            py_db.enable_tracing()
+        py_db.enable_tracing()
 
 
 def announce_runner():
