@@ -2,11 +2,19 @@
 import { readFileSync } from "node:fs";
 import { basename } from "node:path";
 import { expect } from "vitest";
-import type { Reply } from "../support/client.ts";
+import type { Reply, TestServer } from "../support/client.ts";
 import type { ExpectedFrame, Line, Shown } from "./description.ts";
 
 export function stateOf(reply: Reply): string {
   return reply.head.replace(/^s\S+ /, "");
+}
+
+/** A call with a short deadline may answer before its engine has started. Returns the first reply from after that. */
+export async function onceOpen(server: Pick<TestServer, "call">, opening: Promise<Reply>): Promise<Reply> {
+  let reply = await opening;
+  while (reply.text.includes("It is still being opened"))
+    reply = await server.call("debug_wait", { session: reply.session, timeout_ms: 50 });
+  return reply;
 }
 
 export function locationOf({ file, line }: Pick<Line, "file" | "line">): string {

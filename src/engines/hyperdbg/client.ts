@@ -1,5 +1,5 @@
 // The server's end of the host: one call at a time, each with the text that it printed.
-import { type CallContext, Mutex, settlesWithin } from "../../base/async.ts";
+import { type CallContext, Mutex, settlesWithin, withDeadline } from "../../base/async.ts";
 import { EngineRefusal, hasCode, RingsideError } from "../../base/errors.ts";
 import { LineSplitter } from "../../base/strings.ts";
 import { Host } from "../../os/host/host.ts";
@@ -71,7 +71,8 @@ export class HyperDbgClient {
     try {
       const unix = unixLinkOf(connection);
       const bridge = unix && (await bridgeTo(unix, client.host, true));
-      await client.call("load", { ...paths, connection, abandon, mark: client.mark, bridge });
+      // Nothing is connected yet, so a close need not wait for the library.
+      await withDeadline(call, client.call("load", { ...paths, connection, abandon, mark: client.mark, bridge }));
       return client;
     } catch (error) {
       await client.host.close(EXIT_MS);

@@ -10,6 +10,7 @@ import {
   expectValues,
   locationOf,
   namesOf,
+  onceOpen,
   outputOf,
   stateOf,
   variableOf,
@@ -167,7 +168,7 @@ test("an endless call ends at the deadline, and closing ends the program", async
 });
 
 test("a killed Delve fails its session", async () => {
-  await launch("serve", { timeout_ms: 0 });
+  await onceOpen(server, launch("serve", { timeout_ms: 0 }));
   const delve = delveOf(server);
   const [pid] = childrenOfAllThreads(delve);
   process.kill(delve, "SIGKILL");
@@ -193,7 +194,7 @@ test("an attached process runs on after close, and after the server is killed, w
   const doomed = await startServer(goServer);
   onTestFinished(() => doomed.close());
   await attachAndBreak(doomed, { pid });
-  await launch("serve", { timeout_ms: 0 }, doomed);
+  await onceOpen(doomed, launch("serve", { timeout_ms: 0 }, doomed));
   const started = childrenOf(doomed.pid).flatMap((child) => [child, ...childrenOfAllThreads(child)]);
   process.kill(doomed.pid, "SIGKILL");
   await expect.poll(() => started.filter(isRunning), POLLING).toEqual([]);

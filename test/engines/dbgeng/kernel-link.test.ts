@@ -6,7 +6,7 @@ import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { hex } from "../../../src/base/numbers.ts";
-import { bytesOf, expectLines, framesOf, stateOf } from "../../contract/replies.ts";
+import { bytesOf, expectLines, framesOf, onceOpen, stateOf } from "../../contract/replies.ts";
 import { approve, startServer } from "../../support/client.ts";
 import { ORDER_SOURCE } from "../../support/programs.ts";
 import { UNIX_LINKS } from "../../support/unix-links.ts";
@@ -44,7 +44,7 @@ test("a kernel is awaited, loads a driver, crashes, is saved, and is left halted
   kernel.unplug();
   kernel.machine.list([nt]);
   const server = await serve();
-  expect(stateOf(await server.ok("debug_attach", { endpoint, timeout_ms: 0 }))).toBe("waiting");
+  expect(stateOf(await onceOpen(server, server.ok("debug_attach", { endpoint, timeout_ms: 0 })))).toBe("waiting");
   expect((await server.fails("debug_command", { command: "lm" })).code).toBe("NOT_STOPPED");
   await kernel.listen();
   expect(stateOf(await server.ok("debug_wait", PATIENT))).toBe("stopped: attach");
@@ -87,7 +87,7 @@ test("a kernel that is absent or never answers can be closed", async () => {
   silent.kernel.fallSilent();
   const server = await serve();
   const attempts = [absent, silent].map(async ({ endpoint }) => {
-    const attached = await server.ok("debug_attach", { endpoint, timeout_ms: 300 });
+    const attached = await onceOpen(server, server.ok("debug_attach", { endpoint, timeout_ms: 300 }));
     expect(stateOf(attached)).toBe("waiting");
     expect((await server.ok("debug_close", { session: attached.session })).text).toContain("No kernel had answered");
   });
@@ -172,7 +172,7 @@ test.each(["pty", "socket"])(
     });
     onTestFinished(link.cut);
     const server = await serve(["--kernel", link.path]);
-    expect((await server.ok("debug_attach", { timeout_ms: 0 })).text).toMatch(
+    expect((await onceOpen(server, server.ok("debug_attach", { timeout_ms: 0 }))).text).toMatch(
       /^s1 waiting[\s\S]*`bcdedit \/dbgsettings serial debugport:1 baudrate:115200`/,
     );
     plug();
@@ -208,7 +208,7 @@ test("a KDNET key reaches no result or log", async () => {
   const server = await serve(["--config", config, "--verbose"]);
   const replies = [
     // Under Wine the engine cannot set up its socket, and this is a refusal with the engine's text.
-    await server.call("debug_attach", { profile: "vm", timeout_ms: 300 }),
+    await onceOpen(server, server.call("debug_attach", { profile: "vm", timeout_ms: 300 })),
     await server.ok("debug_sessions"),
     await server.call("debug_output"),
     await server.call("debug_close"),

@@ -13,6 +13,7 @@ import { createServer } from "node:http";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, onTestFinished, test, vi } from "vitest";
+import { onceOpen } from "../../contract/replies.ts";
 import { startServer } from "../../support/client.ts";
 import { buildProgram, crashDump, DUMP_ON_CRASH, ORDER_SOURCE } from "../../support/programs.ts";
 
@@ -84,7 +85,7 @@ test("at the deadline the triage comes without a slow file, and a later call pic
     held.push(response);
   };
   const server = await serverWith({ flags: ["--symbols", (await store({ "order.pdb": hold })).path] });
-  const { text } = await server.ok("debug_open_dump", { path: dump, timeout_ms: 100 });
+  const { text } = await onceOpen(server, server.ok("debug_open_dump", { path: dump, timeout_ms: 100 }));
   expect(text).toContain("#0 order.exe+0x");
   expect(text).toContain("still downloading");
 

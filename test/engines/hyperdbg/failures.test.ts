@@ -1,9 +1,11 @@
 // What goes wrong, and what becomes of the machine then. Against the stand-in, under Wine.
 import { execFile } from "node:child_process";
-import { rmSync } from "node:fs";
+import { readFileSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { describe, expect, test } from "vitest";
+import { onceOpen } from "../../contract/replies.ts";
 import { BUNDLE, serverEnvironment } from "../../support/client.ts";
 import { childrenOf, isRunning } from "../../support/processes.ts";
 import { hex, LOCAL, NETWORK, PIPE, release, SERIAL, startMachine, type TestMachine, until } from "./machine.ts";
@@ -103,11 +105,25 @@ describe.concurrent("HyperDbg", () => {
 
   test("a debuggee that is not there yet is awaited, and close works", () =>
     using(startMachine(SERIAL, { faults: ["silent"] }), async (vm) => {
-      expect((await vm.attach({ timeout_ms: 0 })).head).toBe("s1 waiting");
+      expect((await onceOpen(vm, vm.attach({ timeout_ms: 0 }))).head).toBe("s1 waiting");
       const [host] = childrenOf(vm.pid);
       expect((await vm.ok("debug_close")).text).toContain("No machine had connected");
       expect(isRunning(host)).toBe(false);
     }));
+
+  test("a session that is still opening can be closed, and leaves no host", ({ onTestFinished }) => {
+    const log = join(tmpdir(), `ringside-${crypto.randomUUID()}.log`);
+    onTestFinished(() => rmSync(log, { force: true }));
+    return using(startMachine([...SERIAL, "--log-file", log], { hang: "run_command" }), async (vm) => {
+      expect((await vm.attach({ timeout_ms: 0 })).text).toMatch(/^s1 waiting.*still being opened/s);
+      await until(() => expect(vm.journal().join("\n")).toContain("run_command"));
+      const [host] = childrenOf(vm.pid);
+      expect((await vm.ok("debug_close")).text).toContain("The target had not opened");
+      expect(isRunning(host)).toBe(false);
+      // The close ended the load, and did not wait for the watchdog to.
+      expect(readFileSync(log, "utf8")).toContain("A target did not open: CANCELLED");
+    });
+  });
 
   test.for(["crash", "drop"])("a %s costs the session, and says how to recover", (fault) =>
     using(startMachine(SERIAL, { [fault]: "continue_debuggee" }), async (vm) => {
