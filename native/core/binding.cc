@@ -3,6 +3,7 @@
 #include <exception>
 
 #include "conversion.h"
+#include "debug_port.h"
 #include "debugger.h"
 
 // After windows.h, which it needs.
@@ -110,8 +111,10 @@ void cancel(const Napi::CallbackInfo& call) {
   engineThread.cancel(call[0].As<Napi::Number>(), [] { interrupt(DEBUG_INTERRUPT_PASSIVE); });
 }
 
-// breakIn()
+// breakIn(): the caller repeats it until the target halts.
 void breakIn(const Napi::CallbackInfo&) {
+  // Writing many breakpoints can hold the target for seconds after the call that resumed it. See BreakInWatch.
+  if (underWine() && mayBeInTrap()) return;
   if (Debugger* const engine = debugger) engine->breakIns.sent();
   interrupt(DEBUG_INTERRUPT_ACTIVE);
 }

@@ -1,5 +1,6 @@
 #include "debug_port.h"
 
+#include <atomic>
 #include <map>
 #include <memory>
 #include <vector>
@@ -18,10 +19,13 @@ struct StateChange {
   EXCEPTION_RECORD exception;
 };
 constexpr int kThreadExit = 4, kProcessExit = 5, kException = 6, kSingleStep = 8;
-constexpr DWORD kWow64Breakpoint = 0x4000001f, kTrapFlag = 0x100;
+constexpr DWORD kWow64SingleStep = 0x4000001e, kWow64Breakpoint = 0x4000001f, kTrapFlag = 0x100;
 constexpr LONG kTimedOut = 0x102;
 // In units of 100 ns. The instruction may be a system call that blocks, or the program may have suspended its thread.
 constexpr LONGLONG kLongestStep = 2'000'000;
+// For a thread that has been continued to get out of its trap.
+constexpr ULONGLONG kLeavingTrapMs = 100;
+constexpr ULONGLONG kUntilContinued = ~ULONGLONG{};
 
 const HMODULE ntdll = GetModuleHandleW(L"ntdll.dll");
 const auto realWait = exported<LONG(NTAPI*)(HANDLE, BOOLEAN, LONGLONG*, StateChange*)>(ntdll, "NtWaitForDebugEvent");
@@ -33,6 +37,9 @@ struct Thread {
   // The breakpoint that it is being stepped from.
   void* leaving = nullptr;
 };
+
+// In ticks.
+std::atomic<ULONGLONG> inTrapUntil = 0;
 
 // Only the engine's thread comes here.
 std::map<DWORD, std::map<DWORD, Thread>> processes;
@@ -72,6 +79,7 @@ void noteEvent(const StateChange& change) {
   }
   const DWORD code = change.state >= kException && change.state <= kSingleStep ? change.exception.ExceptionCode : 0;
   if (code == EXCEPTION_BREAKPOINT || code == kWow64Breakpoint) current.breakpoint = change.exception.ExceptionAddress;
+  if (current.breakpoint || code == EXCEPTION_SINGLE_STEP || code == kWow64SingleStep) inTrapUntil = kUntilContinued;
   // A step that was completed would have been an event in between.
   current.isRepeat = current.breakpoint && current.breakpoint == thread.leaving;
   thread.leaving = nullptr;
@@ -108,13 +116,16 @@ LONG NTAPI resume(HANDLE port, void* client, LONG status) {
     }
   }
   current = {};
-  return realContinue(port, client, status);
+  const LONG result = realContinue(port, client, status);
+  if (inTrapUntil == kUntilContinued) inTrapUntil = GetTickCount64() + kLeavingTrapMs;
+  return result;
 }
 
 LONG NTAPI detach(HANDLE process, HANDLE port) {
   setHaltedProcess(0);
   resumeOthers();
   stepping = {};
+  inTrapUntil = 0;
   processes.erase(GetProcessId(process));
   return realDetach(process, port);
 }
@@ -132,5 +143,7 @@ void* WINAPI findExport(HMODULE library, const char* name) {
 void watchDebugPort(HMODULE dbgeng) { redirectImport(dbgeng, "GetProcAddress", findExport); }
 
 bool isRepeatedHit() { return current.isRepeat; }
+
+bool mayBeInTrap() { return GetTickCount64() < inTrapUntil; }
 
 }  // namespace ringside

@@ -14,4 +14,7 @@ void watchDebugPort(HMODULE dbgeng);
 // Whether the current event is a hit that has been reported already.
 bool isRepeatedHit();
 
+// Whether a thread is held at a breakpoint or a step, or has only just been continued from one. From any thread.
+bool mayBeInTrap();
+
 }  // namespace ringside

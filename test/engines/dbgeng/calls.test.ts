@@ -147,6 +147,15 @@ describe("beside other work", () => {
     await expect.poll(() => existsSync(signal), { timeout: 30_000 }).toBe(false);
   });
 
+  test("a pause that comes while the engine still writes a trace's breakpoints leaves the program alive", async () => {
+    const signal = join(fresh(), "signal");
+    await traced(program, ["until", onWindows(signal)], ["ntdll!Rtl*", "kernelbase!*"], {}, { timeout_ms: 0 });
+    expect(stateOf(await ok("pause"))).toBe("stopped: pause");
+    await ok("trace");
+    writeFileSync(signal, "");
+    expect(stateOf(await ok("continue"))).toBe("exited: 3");
+  });
+
   test("a wildcard that matches too much, or a list in one text, is refused and the program stays", async () => {
     await ok("launch", { program, args: ["none"], stop_on_entry: true });
     expect((await server.call("debug_trace", { calls: ["*"] })).text).toContain("at most 2000 functions");
