@@ -1,16 +1,22 @@
 // What becomes of a live process when its session, or the whole server, ends.
-import { readdirSync, readFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { stateOf } from "../../contract/replies.ts";
-import { approve, startServer } from "../../support/client.ts";
+import { approve, fixture, startServer } from "../../support/client.ts";
+import { temporaryFolder } from "../../support/dump-files.ts";
+import { childrenOf, isRunning } from "../../support/processes.ts";
+import { buildProgram } from "../../support/programs.ts";
 import { buildLive, PATIENT, startOutside } from "./live-program.ts";
 
 // A Linux process may have the same id.
 const UNDER_WINE = { engine: "dbgeng" };
 
-async function ownServer() {
-  const server = await startServer({ elicit: approve });
+const { fresh } = temporaryFolder();
+
+async function ownServer(flags = []) {
+  const server = await startServer({ elicit: approve, flags });
   onTestFinished(() => server.close());
   return server;
 }
@@ -120,4 +126,26 @@ test("a dead pid, denied access and a second debugger each say so", async () => 
   expect(await refusal(program.pid)).toMatch(/another debugger/);
   await server.ok("debug_close");
   await program.expectRunsOn();
+});
+
+test("a program that is exiting as it is released is no failure", async () => {
+  const [log, signal] = [join(fresh(), "log"), join(fresh(), "signal")];
+  const server = await ownServer(["--on-close", "resume", "--log-file", log]);
+  const { path } = await buildProgram({ sources: [fixture("windows/calls.c")] });
+  const args = ["until", `Z:${signal.replaceAll("/", "\\")}`];
+  await server.ok("debug_launch", { program: path, args, break_at: ["main"], ...PATIENT });
+  await server.ok("debug_continue", { timeout_ms: 0 });
+  const hosts = childrenOf(server.pid);
+  // The exit's event now waits for an answer that never comes.
+  process.kill(server.pid, "SIGSTOP");
+  try {
+    writeFileSync(signal, "");
+    await vi.waitUntil(() => !existsSync(signal), 60_000);
+    await delay(500);
+  } finally {
+    process.kill(server.pid, "SIGKILL");
+  }
+  await vi.waitUntil(() => !hosts.some(isRunning), 60_000);
+  expect(readFileSync(log, "utf8")).toMatch(/host: Started/);
+  expect(readFileSync(log, "utf8")).not.toContain("not released");
 });

@@ -3,6 +3,7 @@ import type { Disposition } from "../../../target/model.ts";
 import {
   BREAK_CODES,
   CREATE_THREAD_EVENT,
+  EXIT_PROCESS_EVENT,
   INT3,
   isRunningStatus,
   type LastEvent,
@@ -22,6 +23,8 @@ export async function release(engine: HostedEngine, disposition: Disposition): P
   if (isRunningStatus((await engine.call("lastEvent", {})).status)) await engine.waitForBreak();
   const last = await engine.call("lastEvent", {});
   if (last.status === STATUS.noDebuggee) return false;
+  // Halted at the last process's exit, the engine has nothing that it could resume.
+  if (last.type === EXIT_PROCESS_EVENT && (await engine.call("processes", {})).length === 1) return false;
   if (disposition !== "terminate") {
     await engine.call("removeProbes", {});
     // With another processor type selected, the engine cannot resume a thread.

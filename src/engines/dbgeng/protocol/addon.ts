@@ -192,6 +192,7 @@ export type HostEvent = DebugEvent | Notice | { kind: "resumed" } | ({ kind: "ou
 
 /** Of the types of `LastEvent`. The engine stops at one only for a blocked break-in. */
 export const CREATE_THREAD_EVENT = 4;
+export const EXIT_PROCESS_EVENT = 0x20;
 
 export interface LastEvent extends Partial<ExceptionEvent> {
   status: number;
