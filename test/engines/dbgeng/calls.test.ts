@@ -7,6 +7,7 @@ import { approve, fixture, startServer, type TestServer } from "../../support/cl
 import { temporaryFolder } from "../../support/dump-files.ts";
 import { buildProgram } from "../../support/programs.ts";
 import { fxcFor } from "../../support/tools.ts";
+import { windowsPath } from "../../support/windows-server.ts";
 import { PATIENT } from "./live-program.ts";
 
 const GROUPS = ["file", "registry", "process", "memory", "network", "library"];
@@ -19,7 +20,6 @@ afterEach(() => server.call("debug_close"));
 afterAll(() => server.close());
 
 const ok = (tool: string, args = {}) => server.ok(`debug_${tool}`, { ...PATIENT, ...args });
-const onWindows = (path: string) => `Z:${path.replaceAll("/", "\\")}`;
 /** Without the callers' offsets and the handles' values. */
 const plain = (rows: string[]) => rows.map((row) => row.replace(/(exe)\+0x\w+/, "$1").replace(/0x\w+(?=<)/g, ""));
 
@@ -41,7 +41,7 @@ describe.each(["x64", "x86"])("on %s", (arch) => {
   });
 
   test("one call gives a summary, and then the calls of a program and its child in order", async () => {
-    const folder = onWindows(fresh());
+    const folder = windowsPath(fresh());
     const reply = await traced(program, ["touch", folder], GROUPS, { follow_children: true });
     const rows = plain(reply.body).map((row) => row.replace(/test \d+/g, "test").replace(/= 0x\w+ from/, "= H from"));
     const [note, key] = [`${folder}\\note.txt`, "HKCU\\Software\\Ringside test"];
@@ -52,7 +52,7 @@ describe.each(["x64", "x86"])("on %s", (arch) => {
       "file from the child: not queried",
       `key ${key}: created, deleted`,
       `key ${key}\\Mark: written`,
-      `process "${onWindows(program)}" child: started`,
+      `process "${windowsPath(program)}" child: started`,
     ]);
     const first = rows.findIndex((row) => row.startsWith("CreateFileA"));
     expect(rows.slice(first, first + 10)).toEqual([
@@ -136,7 +136,7 @@ describe("beside other work", () => {
 
   test("a busy trace can be waited for and paused, and the program outlives being released in it", async () => {
     const signal = join(fresh(), "signal");
-    const first = await traced(program, ["until", onWindows(signal)], ["file"], {}, { timeout_ms: 500 });
+    const first = await traced(program, ["until", windowsPath(signal)], ["file"], {}, { timeout_ms: 500 });
     expect(first.notes[0]).toContain("It traces on");
     await ok("pause");
     const calls = (reply) => Number(/(\d+) calls/.exec(reply.notes[0])[1]);
@@ -149,7 +149,7 @@ describe("beside other work", () => {
 
   test("a pause that comes while the engine still writes a trace's breakpoints leaves the program alive", async () => {
     const signal = join(fresh(), "signal");
-    await traced(program, ["until", onWindows(signal)], ["ntdll!Rtl*", "kernelbase!*"], {}, { timeout_ms: 0 });
+    await traced(program, ["until", windowsPath(signal)], ["ntdll!Rtl*", "kernelbase!*"], {}, { timeout_ms: 0 });
     expect(stateOf(await ok("pause"))).toBe("stopped: pause");
     await ok("trace");
     writeFileSync(signal, "");
@@ -165,14 +165,14 @@ describe("beside other work", () => {
 });
 
 test("Microsoft's shader compiler is seen to read its source and write what it compiled", async () => {
-  const [source, output] = [onWindows(fixture("windows/blur.hlsl")), join(fresh(), "blur.cso")];
+  const [source, output] = [windowsPath(fixture("windows/blur.hlsl")), join(fresh(), "blur.cso")];
   const reply = await traced(
     fxcFor("x64"),
-    ["/T", "ps_5_0", "/Fo", onWindows(output), source],
+    ["/T", "ps_5_0", "/Fo", windowsPath(output), source],
     ["file", "D3DCompile*"],
   );
   expect(reply.body.slice(0, 2)).toEqual([
-    `file ${onWindows(output)}: opened for writing, written`,
+    `file ${windowsPath(output)}: opened for writing, written`,
     `file ${source}: opened, read`,
   ]);
   const size = (path: string) => readFileSync(path).length;

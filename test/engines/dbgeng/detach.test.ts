@@ -8,6 +8,7 @@ import { approve, fixture, startServer } from "../../support/client.ts";
 import { temporaryFolder } from "../../support/dump-files.ts";
 import { childrenOf, isRunning } from "../../support/processes.ts";
 import { buildProgram } from "../../support/programs.ts";
+import { windowsPath } from "../../support/windows-server.ts";
 import { buildLive, PATIENT, startOutside } from "./live-program.ts";
 
 // A Linux process may have the same id.
@@ -132,7 +133,7 @@ test("a program that is exiting as it is released is no failure", async () => {
   const [log, signal] = [join(fresh(), "log"), join(fresh(), "signal")];
   const server = await ownServer(["--on-close", "resume", "--log-file", log]);
   const { path } = await buildProgram({ sources: [fixture("windows/calls.c")] });
-  const args = ["until", `Z:${signal.replaceAll("/", "\\")}`];
+  const args = ["until", windowsPath(signal)];
   await server.ok("debug_launch", { program: path, args, break_at: ["main"], ...PATIENT });
   await server.ok("debug_continue", { timeout_ms: 0 });
   const hosts = childrenOf(server.pid);
